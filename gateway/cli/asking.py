@@ -2,15 +2,19 @@
 
 import asyncio
 import getpass
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping, Sequence
+from contextlib import asynccontextmanager, contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, TypeVar
 from uuid import uuid4
 
 from lakegraph.model.caller import DEFAULT_WORKSPACE, Caller, Work
 from lakegraph.model.errors import BadInput, LakegraphError, for_operator
+
+if TYPE_CHECKING:
+    from gateway.wiring import Installation
+    from lakegraph.client import Client
 
 T = TypeVar("T")
 # Takes a query and its variables, and returns the data or raises the first error.
@@ -44,15 +48,36 @@ class Asker(NamedTuple):
         except LakegraphError as error:
             raise BadInput(for_operator(error)) from None
 
+    @contextmanager
+    def connected(self, seconds: float) -> Iterator["Client"]:
+        """Open a client of the server that `--url` names."""
+        from gateway.cli.remote import connected
+
+        is_named = self.config or self.user or self.roles or self.groups
+        if is_named or self.workspace != DEFAULT_WORKSPACE:
+            raise BadInput("With --url, the token says who is asking, and in which workspace.")
+        with connected(self.url, seconds) as client:
+            yield client
+
+    @asynccontextmanager
+    async def opened_store(
+        self, own_roles: Sequence[str]
+    ) -> AsyncIterator[tuple["Installation", Caller]]:
+        """Open the installation of the config file, for the caller that the flags name."""
+        from gateway.config import load_config
+        from gateway.wiring import open_installation
+
+        roles, groups = (*(self.roles or ()), *own_roles), tuple(self.groups or ())
+        caller = Caller(self.user or getpass.getuser(), self.workspace, roles=roles, groups=groups)
+        async with open_installation(load_config(self.config)) as installation:
+            yield installation, caller
+
     @asynccontextmanager
     async def _opened(self, seconds: float, own_roles: Sequence[str]) -> AsyncIterator[Ask]:
         if self.url:
-            is_named = self.config or self.user or self.roles or self.groups
-            if is_named or self.workspace != DEFAULT_WORKSPACE:
-                raise BadInput("With --url, the token says who is asking, and in which workspace.")
-            from gateway.cli.remote import connected, translating_errors
+            from gateway.cli.remote import translating_errors
 
-            with connected(self.url, seconds) as client:
+            with self.connected(seconds) as client:
 
                 async def ask_server(
                     query: str, variables: Mapping[str, object]
@@ -62,13 +87,9 @@ class Asker(NamedTuple):
 
                 yield ask_server
             return
-        from gateway.config import load_config
         from gateway.execution import SCHEMA, RequestContext
-        from gateway.wiring import open_installation
 
-        roles, groups = (*(self.roles or ()), *own_roles), tuple(self.groups or ())
-        caller = Caller(self.user or getpass.getuser(), self.workspace, roles=roles, groups=groups)
-        async with open_installation(load_config(self.config)) as installation:
+        async with self.opened_store(own_roles) as (installation, caller):
 
             async def ask(query: str, variables: Mapping[str, object]) -> Mapping[str, Any]:
                 context = RequestContext(installation, replace(caller, work=Work(uuid4().hex)))

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from gateway.cli.commands import browse, channels, checks, credentials, server, store
+from gateway.cli.commands import browse, channels, checks, credentials, metadata, server, store
 from gateway.cli.console import err, start_logging
 from lakegraph.model.errors import BadInput, LakegraphError, for_operator
 
@@ -21,6 +21,8 @@ COMMANDS = (
     browse.get,
     browse.lineage,
     browse.query,
+    metadata.apply,
+    metadata.export,
     checks.check,
     checks.leaks,
     store.ingest,

@@ -19,6 +19,7 @@ from lakegraph.client.errors import (
     Unreachable,
     Unsupported,
 )
+from lakegraph.client.files import ApplyReport
 from lakegraph.client.lineage import (
     Breakage,
     ChangeCheck,
@@ -33,6 +34,7 @@ from lakegraph.client.transport import Reply
 from lakegraph.client.values import Certification, Deprecation, Owner
 
 __all__ = [
+    "ApplyReport",
     "BadInput",
     "Breakage",
     "Cancelled",

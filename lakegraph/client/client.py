@@ -3,12 +3,13 @@
 import os
 from collections.abc import Iterable
 from functools import partial
+from pathlib import Path
 from typing import Any, Self
 from urllib.parse import quote
 
 import httpx
 
-from lakegraph.client import operations
+from lakegraph.client import files, operations
 from lakegraph.client.entities import (
     MAX_NODES,
     Column,
@@ -19,6 +20,7 @@ from lakegraph.client.entities import (
     read_hit,
 )
 from lakegraph.client.errors import BadInput, not_found
+from lakegraph.client.files import ApplyReport
 from lakegraph.client.lineage import Lineage
 from lakegraph.client.results import Results
 from lakegraph.client.transport import Json, Reply, Transport
@@ -143,9 +145,49 @@ class Client:
         """
         return Results(self._transport, document, variables or {}, path.split("."), dict)
 
+    def apply(
+        self,
+        *paths: str | Path,
+        dry_run: bool = False,
+        partial: bool = False,
+        replace: bool = False,
+        create_missing: bool = False,
+        within: str | None = None,
+    ) -> ApplyReport:
+        """Apply files as `lakegraph apply` does. A bad row raises nothing: see `problems`."""
+        given = [("file", (str(path), files.read_file(Path(path)))) for path in paths]
+        options = _parameters(
+            dryRun=dry_run,
+            partial=partial,
+            replace=replace,
+            createMissing=create_missing,
+            within=within,
+        )
+        reply = self._transport.post(files.ROUTE, "applied", params=options, files=given)
+        reply.checked()
+        return ApplyReport.read(reply.json)
+
+    def export(
+        self,
+        path: str | Path,
+        *,
+        within: str | None = None,
+        all: bool = False,
+        partial: bool = False,
+    ) -> None:
+        """Write a file as `lakegraph export` does. If that fails, the file stays as it was."""
+        name = files.format_of(Path(path))
+        options = _parameters(format=name, within=within, all=all, partial=partial)
+        with files.replacing(Path(path)) as opened:
+            opened.writelines(self._transport.download(files.ROUTE, options))
+
     def upload(self, kind: str, name: str, archive: bytes) -> Json:
         """Send what `lakegraph ingest` has packed. That format is not promised: use the command."""
         route = f"/api/v1/ingest/{quote(kind)}"
         reply = self._transport.post(route, "counts", params={"name": name}, content=archive)
         reply.checked()
         return reply.json
+
+
+def _parameters(**given: str | bool | None) -> Json:
+    return {name: value for name, value in given.items() if value}

@@ -2,7 +2,7 @@
 
 import ipaddress
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urlsplit
@@ -71,7 +71,24 @@ class Transport:
 
     def post(self, route: str, expected: str, **request: Any) -> Reply:
         """Post to a route, whose reply has either errors or the key `expected`."""
-        response = self._send(self.url + route, request)
+        return self._reply(self._send(self.url + route, request), expected)
+
+    def download(self, route: str, parameters: Json) -> Iterator[bytes]:
+        """Yield a file's pieces as they come. One that is cut short raises."""
+        url, headers = self.url + route, self._headers
+        try:
+            with self._http.stream("GET", url, params=parameters, headers=headers) as response:
+                if not (response.is_success and "Content-Disposition" in response.headers):
+                    response.read()
+                    self._reply(response, "errors").checked()
+                    raise self._unreachable("Its reply is no file")
+                yield from response.iter_bytes()
+        except httpx.RemoteProtocolError as error:
+            raise Unreachable("The server broke off. Its log has the cause.") from error
+        except (httpx.HTTPError, httpx.InvalidURL) as error:
+            raise self._unreachable(f"{type(error).__name__}: {error}") from error
+
+    def _reply(self, response: httpx.Response, expected: str) -> Reply:
         try:
             body = response.json()
             errors = [error_from(entry) for entry in body.get("errors", ())]

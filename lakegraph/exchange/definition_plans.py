@@ -57,6 +57,7 @@ class DefinitionPlan:
         self._suggestions_left = MOST_SUGGESTIONS
         # Where each definition was first given, by key.
         self._places: dict[str, Place] = {}
+        self._given_at: dict[tuple[type[Definition], str], DefinitionEdit] = {}
         # The names of definitions, by their kinds and the ids or bare letters that imports use.
         self._known_as = {_loosely(type(d), d.name): d.name for d in self.vocabulary.all(Stewarded)}
 
@@ -116,8 +117,13 @@ class DefinitionPlan:
             details["parent"] = parent and parent.name
             if name != edit.name:
                 self.notes.append(f"{edit.place}: {edit.name!r} is taken, so it becomes {name!r}.")
-        elif (known := self.vocabulary.find(edit.type, name)) and known.key in self._places:
-            raise BadInput(f"{name!r} is also defined at {self._places[known.key]}.")
+        if (
+            earlier := self._given_at.setdefault((edit.type, name.strip().casefold()), edit)
+        ) is not edit:
+            repeated = f"{name!r} is also defined at {earlier.place}."
+            if edit.ancestors is None:
+                raise BadInput(repeated)
+            self.notes.append(f"{edit.place}: {repeated} The later one counts.")
         saved = self._saved(edit.type, name, details, edit.place)
         if edit.ancestors is not None:
             for id_ in (edit.foreign_id, qualified_name([*edit.ancestors, edit.name])):

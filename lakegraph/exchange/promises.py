@@ -9,19 +9,20 @@ from lakegraph.model.bulk_edits import EntityEdit
 from lakegraph.model.caller import Caller
 from lakegraph.model.entities import Column, Dataset, Entity, with_members
 from lakegraph.model.errors import split_errors
-from lakegraph.platforms import dialect_of
-from lakegraph.sql.type_changes import is_same_type
+from lakegraph.sql.types import Family, family_of
 from lakegraph.store.annotation_rows import AnnotationTarget
 from lakegraph.store.store import Store
 
 
 def unkept_promises(rows: Sequence[tuple[Entity, EntityEdit]]) -> Iterator[str]:
-    """Yield a note for each column whose type is not the promised one."""
+    """Yield a note for each column that holds another kind of value than is promised."""
     for column, row in rows:
-        if row.is_imported and isinstance(column, Column) and (actual := column.data_type):
+        if row.is_imported and isinstance(column, Column):
             for promised in {each.data_type for each in row.contracts.values() if each}:
-                if promised and not is_same_type(promised, actual, dialect_of(column.platform)):
-                    yield f"{row.place}: {column.qualified_name} is {actual}, not {promised}."
+                families = {family_of(promised), family_of(column.data_type)}
+                if len(families - {Family.OTHER, Family.UNKNOWN}) > 1:
+                    name, actual = column.qualified_name, column.data_type
+                    yield f"{row.place}: {name} is {actual}, and the contract says {promised}."
 
 
 async def withdrawals(

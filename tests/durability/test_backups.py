@@ -282,6 +282,8 @@ def test_a_store_from_a_newer_version_is_refused_untouched_by_all(
         "serve": ["--port", 0],
         "check": ["drop", TABLE],
         "leaks": ["mel"],
+        "apply": [tmp_path / "events.json"],
+        "export": [tmp_path / "metadata.csv"],
         "ingest": ["openlineage", tmp_path / "events.json"],
         "reseal": ["--new-key"],
         **{name: [] for name in ("sync", "setup", "prune", "doctor")},

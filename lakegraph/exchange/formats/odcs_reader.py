@@ -196,7 +196,8 @@ class _Reader:
         given = _Element.model_validate(entry)
         physical = given.physical_name or given.name
         parts = [physical] if given.name == physical and container[1:] else physical.split(".")
-        name = qualified_name([*container[: max(3 - len(parts), 0)], *parts])
+        path, within = [*container[: max(3 - len(parts), 0)], *parts], self._collector.within
+        name = qualified_name([*within, *path[len(within) :]])
         edit = self._edit(entry.line, name, (), given, None)
         if not self._is_retired:
             edit.tags |= dict.fromkeys(self._contract.tags, True)

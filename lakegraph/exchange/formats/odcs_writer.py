@@ -51,7 +51,6 @@ def contract_of(table: Table, rows: Sequence[Exported]) -> bytes:
     top = [it for row in others if isinstance(it := row.entity, Column) and not it.parts[1:]]
     schema = present(
         name=table.name,
-        physicalName=table.qualified_name if "." not in "".join(table.named_path) else None,
         logicalType="object",
         physicalType=table.relation_type and table.relation_type.lower().replace("_", " "),
         **_shown(whole),

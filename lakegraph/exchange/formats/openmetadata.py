@@ -51,7 +51,7 @@ def _read_asset(collector: Collector, row: Row) -> None:
     else:
         path = (*_container(collector), _required(given, "name"))
     edit = _edit(collector, row.line, path, given.get("description"))
-    edit.tags = _names(given.get("tags"), given.get("tiers"))
+    edit.tags = _tags(given.get("tags"), given.get("tiers"))
     edit.terms = _names(given.get("glossaryterms"))
     edit.owners = dict.fromkeys(map(cells.owner_text, _owners(given, "owner", "owners")), True)
     domains = list(_names(given.get("domains"), given.get("domain")))
@@ -69,7 +69,7 @@ def _read_column(collector: Collector, row: Row) -> None:
     is_whole = not collector.within and path[_TABLE_DEPTH + 1 :]
     path = path[1:] if is_whole else (*_container(collector), *path)
     edit = _edit(collector, row.line, path, given.get("columndescription"))
-    edit.tags = _names(given.get("columntags"))
+    edit.tags = _tags(given.get("columntags"))
     edit.terms = _names(given.get("columnglossaryterms"))
     collector.leave_out(row.others(_COLUMN))
     collector.add(edit)
@@ -120,6 +120,11 @@ def _required(given: Mapping[str, str], key: str) -> str:
 def _names(*lists: str | None) -> dict[str, bool]:
     names = (name.strip() for text in lists if text for name in text.split(";"))
     return dict.fromkeys(filter(None, names), True)
+
+
+def _tags(*lists: str | None) -> dict[str, bool]:
+    """Split tags such as `Tier.Tier1`, between which people also put commas."""
+    return _names(*(re.sub(r",(?=[^,;]*\.)", ";", text or "") for text in lists))
 
 
 def _owners(given: Mapping[str, str], *keys: str) -> list[Owner]:
