@@ -19,7 +19,7 @@ from lakegraph.client import Client
 # The number of datasets, and of a sheet's rows.
 SIZES = {2_000: 1_000, 20_000: 10_000}
 SINGLES = 200
-DESCRIBE = """mutation($path: [String!], $text: String) {
+DESCRIBE = """mutation($path: [String!]!, $text: String) {
     setDescription(input: {ref: {path: $path}, description: $text}) { __typename } }"""
 BULK = """mutation($edits: [EntityEditInput!]!) {
     editEntities(input: {edits: $edits}) { applied } }"""

@@ -160,7 +160,7 @@ class EntityPlanner:
         for name, given in row.properties.items():
             defined = self._definitions.named(PropertyDefinition, name, is_imported=row.is_imported)
             if isinstance(given, str):
-                given = cells.split(given, cells.BETWEEN_VALUES) if defined.is_multiple else [given]
+                given = cells.property_values(defined, given)
             self._limits.check("values", len(given), "The number of values")
             if (checked := defined.checked(given, ())) != current.get(defined.name, []):
                 changed[defined.name] = checked

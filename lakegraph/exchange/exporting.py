@@ -45,7 +45,7 @@ from lakegraph.quality.service import QualityService
 from lakegraph.store.annotations import vocabulary_of
 from lakegraph.store.store import Store
 
-ENTITIES_PER_BATCH = 100
+ENTITIES_PER_BATCH = 250
 _NOWHERE = Place("", 0)
 _WRITERS: dict[ExportFormat, type[Writer]] = {
     ExportFormat.CSV: CsvWriter,
@@ -152,18 +152,25 @@ class ExportService:
             [*wholes, *await read_values(self._store, workspace, columns)],
             lambda each: dataset_or_self(each.entity),
         )
-        rows = {v.entity: _row(v, request.has_all) for its in by_whole.values() for v in its}
-        if request.format in (ExportFormat.YAML, ExportFormat.ODCS):
-            await self._add_upstreams(caller, rows)
+        listed = [each for its in by_whole.values() for each in its]
+        # Only these formats have manual edges, which are no annotations.
+        is_yaml = request.format in (ExportFormat.YAML, ExportFormat.ODCS)
+        upstreams = await self._upstreams(caller, readable) if is_yaml else {}
+        rows = {
+            each.entity: _row(each, upstreams.get(each.entity, ()), request.has_all)
+            for each in listed
+            if request.has_all or each.is_annotated or upstreams.get(each.entity)
+        }
+        if is_yaml:
             await self._add_rules(caller, [v.entity for v in wholes if v.has_quality_config], rows)
         return list(rows.values())
 
-    async def _add_upstreams(self, caller: Caller, rows: dict[Entity, Exported]) -> None:
-        datasets = [each for each in rows if isinstance(each, Dataset)]
+    async def _upstreams(
+        self, caller: Caller, entities: Sequence[Entity]
+    ) -> dict[Entity, list[Entity]]:
+        datasets = [each for each in entities if isinstance(each, Dataset)]
         found = await self._edges.manual_upstreams(caller, datasets)
-        for dataset, upstreams in zip(datasets, found, strict=True):
-            names = sorted(map(name_in_files, unwrap(upstreams)))
-            rows[dataset].entered.upstreams = dict.fromkeys(names, True)
+        return dict(zip(datasets, map(unwrap, found), strict=True))
 
     async def _add_rules(
         self, caller: Caller, entities: Sequence[Entity], rows: dict[Entity, Exported]
@@ -199,7 +206,7 @@ def name_in_files(entity: Entity) -> str:
     return entity.qualified_name if catalog_of(entity) else entity.urn
 
 
-def _row(values: EntityValues, has_all: bool) -> Exported:
+def _row(values: EntityValues, upstreams: Sequence[Entity], has_all: bool) -> Exported:
     def entered(attribute: Attribute) -> dict[str, bool]:
         removed = dict.fromkeys(values.removed_members(attribute), False)
         return removed | dict.fromkeys(values.entered_members(attribute), True)
@@ -220,6 +227,7 @@ def _row(values: EntityValues, has_all: bool) -> Exported:
         {**values.properties(is_entered=True)},
         values.certification,
         {**values.contracts},
+        dict.fromkeys(sorted(map(name_in_files, upstreams)), True),
     )
     if not has_all:
         return Exported(values.entity, edit, None)

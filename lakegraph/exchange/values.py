@@ -94,6 +94,10 @@ class EntityValues:
         return promises_in(self._stored(Attribute.CONTRACTS))
 
     @property
+    def is_annotated(self) -> bool:
+        return any(self._path in by_path for by_path in self._annotations.values())
+
+    @property
     def has_quality_config(self) -> bool:
         return bool(self._stored(Attribute.QUALITY))
 

@@ -35,12 +35,12 @@ def load_yaml(text: str) -> object:
 
 def load_yaml_documents(text: str, loader: Any) -> list[Any]:
     """Load each document of a text as `load_yaml` would, with a subclass of `SafeLoader`."""
-    with _checked(text):
+    with _checked(text, has_secrets=False):
         return list(yaml.load_all(text, loader))
 
 
 @contextmanager
-def _checked(text: str) -> Iterator[None]:
+def _checked(text: str, *, has_secrets: bool = True) -> Iterator[None]:
     try:
         _check_bounds(yaml.parse(text, SafeLoader), MAX_GROWTH * len(text))
         yield
@@ -49,7 +49,9 @@ def _checked(text: str) -> Iterator[None]:
     except Exception as error:
         # On a scalar that does not fit its tag, such as a 13th month, PyYAML can raise any error.
         mark = getattr(error, "problem_mark", None)
-        raise Malformed(mark.line + 1 if mark else 0, "It is not valid YAML.") from None
+        problem = None if has_secrets else getattr(error, "problem", None)
+        cause = f"It is not valid YAML: {problem[:200]}." if problem else "It is not valid YAML."
+        raise Malformed(mark.line + 1 if mark else 0, cause) from None
 
 
 def _check_bounds(events: Iterable[Any], most_repeated: int) -> None:

@@ -9,6 +9,7 @@ from datetime import UTC, datetime, timedelta
 from itertools import pairwise
 
 from tests.access.naive_visibility import USERS, World, word_of
+from tests.harness import exchange
 from tests.harness.alerts import INBOX, inbox
 from tests.harness.columns import check
 from tests.harness.discovery import changes, facets, hits, search
@@ -210,6 +211,30 @@ def feed(client, world, seen):
     ]
 
 
+def exporting(client, world, seen):
+    subjects = [*world.schemas, *world.tables, *world.paths]
+    everything = exchange.exported_rows(client, all=True)
+    assert short(name for name in everything if name.startswith("lake")) == among(seen, subjects)
+    edited = {*world.tags, *world.owners, *world.paths[::5]}
+    assert short(exchange.exported_rows(client)) == among(seen, edited)
+    client.replies += [everything, exchange.export(client, "yaml", all=True).decode()]
+    for table in among(seen, world.tables)[:3]:
+        client.replies.append(exchange.export(client, "odcs", within=f"lake.{table}").decode())
+
+
+def applying(client, world, seen):
+    """A row is refused in the same words whether its name is hidden or misspelt."""
+    subjects = [*world.schemas, *world.tables, *world.paths]
+    for ending in ("", "x"):
+        sheet = "name,tags\n" + "".join(f"lake.{name}{ending},\n" for name in subjects)
+        refused = dict(exchange.problems(exchange.attempt(client, sheet, dryRun=True)))
+        assert [*refused] == [n for n, name in enumerate(subjects, 2) if ending or name not in seen]
+        for line, message in refused.items():
+            missing = f"Nothing that you can see is called 'lake.{subjects[line - 2]}{ending}'."
+            assert message.startswith(missing)
+            client.replies.append(message.removeprefix(missing))
+
+
 def alerting(client, world, seen):
     shown = [label(change) for change in changes(client)]
     assert list(map(label, inbox(client, "change", first=1000))) == shown
@@ -234,6 +259,8 @@ READINGS = (
     leaking,
     feed,
     alerting,
+    exporting,
+    applying,
 )
 
 

@@ -185,7 +185,7 @@ def test_every_field_with_a_resolver_declares_its_guard():
         **dict.fromkeys([*FOR_STEWARDS, "setOwnerContacts", "reconcileTags"], Guard.STEWARD),
         **dict.fromkeys(["cancelRequest", "recordView", "clearRecentlyViewed"], Guard.VISIBLE),
         **dict.fromkeys(["acceptLeak", "withdrawLeakAcceptance"], Guard.STEWARD),
-        **dict.fromkeys(["createKey", "revokeKey"], Guard.VISIBLE),
+        **dict.fromkeys(["createKey", "revokeKey", "editEntities"], Guard.VISIBLE),
     }
 
 

@@ -219,6 +219,32 @@ def test_a_sheet_as_people_save_it_reads_like_a_clean_one(gateway, form):
 
 
 @only_on("sqlite")
+def test_a_date_or_number_in_another_spelling_is_read_unless_it_is_ambiguous(gateway):
+    apply(gateway.admin, VOCABULARY)
+
+    def read(name, text):
+        report = attempt(gateway.admin, f'name,property: {name}\n{ORDERS},"{text}"', dryRun=True)
+        return [*(added[0] for *_, added in differences(report)), *dict(problems(report)).values()]
+
+    for text in (
+        "31/01/2026",
+        "1/31/2026",
+        "31.01.2026",
+        "2026/01/31",
+        "31 Jan 2026",
+        "2026-01-31 00:00",
+    ):
+        assert read("Reviewed", text) == ["2026-01-31"]
+    assert read("Reviewed", "2026-02-03") == ["2026-02-03"]
+    for text in ("02/03/2026", "Jan 2026"):
+        assert "more than one date" in read("Reviewed", text)[0]
+    for text in ("1234,5", "1.234,5", "1,234.5"):
+        assert read("Retention", text) == ["1234.5"]
+    assert read("Retention", "0,125") == ["0.125"]
+    assert "decimals or thousands" in read("Retention", "1,234")[0]
+
+
+@only_on("sqlite")
 def test_a_workbook_is_read_with_its_types_and_names_its_sheets(gateway):
     apply(gateway.admin, VOCABULARY)
     header = ["name", "tags", "certified", "property: Retention", "property: Reviewed", "Remark"]
@@ -262,7 +288,12 @@ def test_a_workbook_is_read_with_its_types_and_names_its_sheets(gateway):
         ("a.csv", "name,tags\nlake..x,a", 2, "'lake..x' has an empty part"),
         ("a.xlsx", "name,tags", 0, "It is not an Excel workbook"),
         ("a.pdf", "name,tags", 0, "Its name must end in"),
-        ("a.yaml", "entities:\n- name: x\n  tags: [a\n", 4, "It is not valid YAML."),
+        (
+            "a.yaml",
+            "entities:\n- name: x\n  tags: [a\n",
+            4,
+            "It is not valid YAML: did not find expected",
+        ),
         ("a.yaml", "- name: x", 0, "It must hold keys"),
         ("a.yaml", "tables: []", 1, "`tables` is not one of"),
         ("a.yaml", "entities:\n- name: x\n- name: y\n  tag: a", 3, "`tag` is not a known key."),

@@ -8,7 +8,7 @@ import pytest
 
 from lakegraph.model.errors import BadConfig
 from lakegraph.sources.datahub import aspect_edits
-from tests.harness import lakehouse
+from tests.harness import exchange, lakehouse
 from tests.harness.events import METASTORE
 from tests.harness.gateway import only_error
 from tests.harness.lakehouse import create_table, urn
@@ -465,3 +465,19 @@ def test_only_one_source_in_the_config_file_can_be_written_to(start, gms):
         start(sources={"a": hub(gms), "b": hub(gms)})
     with pytest.raises(BadConfig, match="write_back needs url"):
         start(sources={"a": {"kind": "datahub", "path": "mces.json", "write_back": True}})
+
+
+@only_on("sqlite")
+def test_a_sheet_is_written_back_and_still_exports_as_what_people_entered(joined, gms):
+    admin = joined().admin
+    cells = {"description": "Ours.", "tags": "gold", "owners": "user:ann", "property: Tier": "2"}
+    sheet = f"name,{','.join(cells)}\n{RAW},{','.join(cells.values())}"
+
+    exchange.apply(admin, sheet)
+    admin.sync()
+
+    assert notes(admin, RAW) == EDITED
+    origin = admin.get(RAW, "provenance { description { kind source } }")["provenance"]
+    assert origin == {"description": {"kind": "SOURCE_EDIT", "source": "hub"}}
+    assert exchange.exported_rows(admin) == {RAW: cells}
+    assert exchange.apply(admin, sheet)["changes"] == []
