@@ -356,12 +356,20 @@ def token(
 ) -> None:
     """Print a token signed by the local key."""
     from gateway.auth.tokens import LocalKey
+    from gateway.config import DEFAULT_FILE
 
     auth = _config(config).auth
     if auth.issuer:
         raise BadInput(
             f"Tokens come from {auth.issuer}, so one signed here would be refused. "
             "For a machine, run `lakegraph key create`."
+        )
+    is_placed = config or DEFAULT_FILE.exists() or "key_file" in auth.model_fields_set
+    if not (is_placed or auth.key_file.exists()):
+        raise BadInput(
+            f"This folder has no {DEFAULT_FILE} and no {auth.key_file.name}, and no gateway would "
+            "accept a new key. Run this in the gateway's folder, or pass --config. The demo's is "
+            ".lakegraph/demo/lakegraph.toml."
         )
     print(LocalKey(auth.key_file).sign(user, role or (), group or (), workspace, hours))
 

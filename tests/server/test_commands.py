@@ -124,6 +124,19 @@ def test_a_held_sync_says_how_to_accept_it(config, lake):
     )
 
 
+def test_a_token_makes_no_key_in_a_folder_that_is_no_gateways(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    status, output = invoke("token", "ann")
+    assert (status, "pass --config" in output, list(tmp_path.iterdir())) == (2, True, [])
+
+    write_config(tmp_path)
+    assert invoke("token", "ann")[0] == 0
+    # A gateway that runs with no config file has left its key there.
+    (tmp_path / "lakegraph.toml").unlink()
+    assert invoke("token", "ann")[0] == 0
+
+
 def test_a_token_is_refused_when_an_issuer_is_configured(tmp_path):
     config = write_config(tmp_path, auth={"issuer": "https://sso.example", "audience": "a"})
 
