@@ -65,6 +65,7 @@ class WithdrawAccessRequestInput:
 @strawberry.type(description="The result of a change to a request.")
 class AccessRequestPayload:
     request: model.AccessRequest = described("As it is now.", graphql_type=AccessRequest)
+    is_repeat: bool = described("`requestAccess` found it open already, and replaced its reason.")
 
 
 @strawberry.type
@@ -97,8 +98,8 @@ class AccessRequestMutation:
         """Asks the owners for SELECT. Repeating an open request replaces its reason."""
         service = info.services.governance.access_requests
         ref = input.ref.to_model() if input.ref else None
-        request = await service.ask(info.caller, ref, input.node_key, input.reason)
-        return AccessRequestPayload(request=request)
+        request, is_repeat = await service.ask(info.caller, ref, input.node_key, input.reason)
+        return AccessRequestPayload(request=request, is_repeat=is_repeat)
 
     @mutation(needs=Capability.DECIDE_ACCESS)
     async def decide_access_request(
@@ -107,7 +108,7 @@ class AccessRequestMutation:
         """Closes another person's request. If its grant fails, it stays open."""
         service = info.services.governance.access_requests
         request = await service.decide(info.caller, input.id, input.decision, input.note)
-        return AccessRequestPayload(request=request)
+        return AccessRequestPayload(request=request, is_repeat=False)
 
     @mutation(needs=Guard.VISIBLE)
     async def withdraw_access_request(
@@ -115,4 +116,4 @@ class AccessRequestMutation:
     ) -> AccessRequestPayload:
         """Withdraws your request."""
         request = await info.services.governance.access_requests.withdraw(info.caller, input.id)
-        return AccessRequestPayload(request=request)
+        return AccessRequestPayload(request=request, is_repeat=False)

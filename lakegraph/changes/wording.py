@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
+from lakegraph.lineage.results import RESTRICTED_PREFIX
 from lakegraph.model.changes import REQUEST_ACTIONS, Change, ChangeAction
 from lakegraph.model.entities import Entity
 from lakegraph.model.paths import qualified_name
@@ -130,7 +131,8 @@ def _name_of(change: Change) -> str:
     if change.entity:
         return change.entity.qualified_name
     if change.action in REQUEST_ACTIONS:
-        return str(change.after["askedFor"])
+        asked_for = str(change.after["askedFor"])
+        return "a restricted table" if asked_for.startswith(RESTRICTED_PREFIX) else asked_for
     for state in (change.after, change.before):
         if isinstance(state, dict) and "name" in state:
             return str(state["name"])

@@ -44,8 +44,10 @@ class AccessRequestWriter:
         self._limits = limits
         self._secret = secret
 
-    async def ask(self, caller: Caller, ref: Ref | None, key: str | None, reason: str) -> Any:
-        """Store a request, and return its row. Repeating an open one only updates its reason."""
+    async def ask(
+        self, caller: Caller, ref: Ref | None, key: str | None, reason: str
+    ) -> tuple[Any, bool]:
+        """Store a request. Returns its row, and whether it only changed an open one's reason."""
         if not reason.strip():
             raise BadInput("Say why you need it.", ["input", "reason"])
         self._limits.check("description_characters", len(reason), "The reason's length")
@@ -104,20 +106,20 @@ class AccessRequestWriter:
         ref: Ref | None,
         reason: str,
         repeated: Collection[int],
-    ) -> Any:
+    ) -> tuple[Any, bool]:
         key = {"person": caller.person, "state": AccessRequestState.OPEN}
         waiting = _open_requests(tx.db, caller)
         for row in waiting:
             if row.id in repeated or row.asked_for.lower() == asked_for.lower():
                 tx.update(access_requests, {row.id: {"reason": reason}})
-                return read_request(tx.db, caller, row.token)
+                return read_request(tx.db, caller, row.token), True
         self._limits.check("open_access_requests", len(waiting) + 1, "The number of open requests")
         token = secrets.token_hex(16)
         who = {"token": token, "workspace": caller.workspace, "requester": caller.username}
         what = {"asked_for": asked_for, "ref": ref and asdict(ref), "reason": reason}
         tx.insert(access_requests, [{**key, **who, **what, "requested_at": tx.now}])
         _log(tx, caller, token, ChangeAction.ACCESS_REQUESTED)
-        return read_request(tx.db, caller, token)
+        return read_request(tx.db, caller, token), False
 
 
 def read_request(db: Connection, caller: Caller, token: str) -> Any:

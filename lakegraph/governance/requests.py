@@ -81,8 +81,10 @@ class AccessRequestService:
 
     async def ask(
         self, caller: Caller, ref: Ref | None, key: str | None, reason: str
-    ) -> AccessRequest:
-        return await self._as_requester(caller, await self._writer.ask(caller, ref, key, reason))
+    ) -> tuple[AccessRequest, bool]:
+        """Returns the request, and whether the caller had it open already."""
+        row, is_repeat = await self._writer.ask(caller, ref, key, reason)
+        return await self._as_requester(caller, row), is_repeat
 
     async def withdraw(self, caller: Caller, token: str) -> AccessRequest:
         return await self._as_requester(caller, await self._writer.withdraw(caller, token))

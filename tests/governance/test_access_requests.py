@@ -167,6 +167,23 @@ def test_asking_again_keeps_one_request_with_the_new_reason(gateway):
     assert len({ask(analyst, each)["id"] for each in spellings}) == 1
 
 
+def test_a_repeat_says_so_and_a_restricted_node_is_not_named_by_its_key(gateway):
+    gateway.admin.post(event("j", ["raw.orders"], ["curated.orders"]))
+    analyst = gateway.analyst
+    (key,) = (n["key"] for n in lineage(analyst, "lake.curated.orders")["nodes"] if not n["entity"])
+    query = "mutation($i: RequestAccessInput!) { requestAccess(input: $i) { isRepeat } }"
+
+    # A hidden table and a missing one answer alike.
+    for named in ({"nodeKey": key}, {"ref": {"name": RAW}}, {"ref": {"name": "lake.raw.nothing"}}):
+        answers = [analyst.ask(query, i={"reason": "Why.", **named})["isRepeat"] for _ in range(2)]
+        assert answers == [False, True]
+
+    decide(gateway.member, listed(gateway.member)[0], "DECLINE")
+    told = [each["summary"] for each in analyst.ask("{ inbox { nodes { summary } } }")["nodes"]]
+    assert any("a restricted table" in summary for summary in told), told
+    assert key not in str(told)
+
+
 def test_one_table_asked_for_by_name_and_from_lineage_is_decided_once(gateway, ranger):
     gateway.admin.post(event("j", ["raw.orders"], ["curated.orders"]))
     analyst, owner = gateway.analyst, gateway.member
