@@ -68,7 +68,14 @@ FLOWS = [
         "airflow",
         "shop_extract",
         1,
-        [Task("shop_extract.copy_customers", [CUSTOMERS], [_by_name("raw.customers")])],
+        [
+            # It has no SQL. That of a job that writes a reserved schema is withheld from everyone.
+            Task(
+                "shop_extract.copy_customers",
+                [CUSTOMERS],
+                [_by_name("raw.customers"), _by_name("cogrion_system.load_audit")],
+            )
+        ],
     ),
     Flow(
         "spark",
@@ -78,7 +85,7 @@ FLOWS = [
             Task(
                 "daily_orders",
                 [_by_path("raw.orders")],
-                [_by_path("curated.orders"), _by_path("cogrion_system.load_audit")],
+                [_by_path("curated.orders")],
                 f"CREATE OR REPLACE TABLE curated.orders AS {plain_sql('curated.orders')}",
             ),
             Task(

@@ -65,7 +65,7 @@ TABLES = {
     ),
     "cogrion_system.load_audit": Load(
         "The platform's own bookkeeping. The API never shows it.",
-        "SELECT DATE '{day}' AS day, count(*) AS rows_loaded FROM curated_orders",
+        "SELECT DATE '{day}' AS day, count(*) AS rows_loaded FROM raw_customers",
         {},
         "append",
     ),
