@@ -6,10 +6,11 @@ import secrets
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from starlette.datastructures import Headers
 from starlette.middleware.gzip import GZipMiddleware
 from starlette.requests import Request
-from starlette.responses import HTMLResponse, JSONResponse, Response
-from starlette.routing import BaseRoute, Mount, Route
+from starlette.responses import HTMLResponse, JSONResponse, RedirectResponse, Response
+from starlette.routing import BaseRoute, Match, Mount, Route
 from starlette.staticfiles import PathLike, StaticFiles
 from starlette.types import Scope
 
@@ -52,6 +53,7 @@ class Explorer:
             *(Route(path, self._app_page) for path in PAGES),
             Route("/explorer.json", self._settings),
             Mount("/assets", GZipMiddleware(assets, compresslevel=5)),
+            _BrowserRoute("/{path:path}", self._unknown_page),
         ]
 
     def graphiql_page(self) -> Response:
@@ -61,6 +63,19 @@ class Explorer:
 
     def _app_page(self, _: Request) -> Response:
         return self._page("index.html")
+
+    def _unknown_page(self, request: Request) -> Response:
+        """Answer with the app, which says that there is no such page."""
+        path = request.scope["raw_path"].decode("latin-1")
+        if steps := path.count("/") - 1:
+            # The app's files are named from one step below the root, wherever a proxy puts that.
+            page = path.rstrip("/")
+            target = page[1:] if page in (*PAGES, "/graphql") else "not-found"
+            query = request.url.query and f"?{request.url.query}"
+            return RedirectResponse("../" * steps + target + query)
+        response = self._page("index.html")
+        response.status_code = 404
+        return response
 
     def _settings(self, _: Request) -> Response:
         settings = {"oidc": self._sign_in, "examples": read_examples(self._examples)}
@@ -79,6 +94,15 @@ class Explorer:
         }
         text = file.read_text(encoding="utf-8").replace("{{nonce}}", nonce)
         return HTMLResponse(text, headers=headers)
+
+
+class _BrowserRoute(Route):
+    """A route for a browser that opens a page. Any other client gets the router's own answer."""
+
+    def matches(self, scope: Scope) -> tuple[Match, Scope]:
+        if scope.get("method") == "GET" and "text/html" in Headers(scope=scope).get("Accept", ""):
+            return super().matches(scope)
+        return Match.NONE, {}
 
 
 class _Assets(StaticFiles):

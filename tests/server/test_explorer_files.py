@@ -72,3 +72,18 @@ def test_a_wheel_is_built_without_node_and_takes_no_files_that_were_compiled_bef
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         assert "gateway/routes/no_explorer.html" in wheel.namelist()
         assert not [name for name in wheel.namelist() if name.startswith("gateway/static")]
+
+
+def test_a_browser_at_an_unknown_address_gets_the_app_and_other_clients_do_not(built, launch):
+    built.mkdir()
+    (built / "index.html").write_text("The app")
+    http = launch().http
+
+    def opened(path):
+        page = http.get(path, headers=HTML, follow_redirects=True)
+        return page.status_code, page.url.raw_path.decode(), page.text
+
+    assert opened("/nowhere") == (404, "/nowhere", "The app")
+    assert opened("/no/such%2F/page") == (404, "/not-found", "The app")
+    assert opened("/search/?q=a") == (200, "/search?q=a", "The app")
+    assert http.get("/nowhere").text == http.post("/nowhere", headers=HTML).text == "Not Found"
