@@ -35,7 +35,13 @@ def _write_lake(folder):
     write_deltalake(lake / "odd" / "cells", rows.read_all())
     create_table(lake, f"odd/{MARKUP}")
     create_table(lake, "odd/deep", a=struct(b=array(struct(c=struct(d="long")))))
-    days = QueryBuilder().execute("SELECT * FROM (VALUES (1, 'mon'), (2, 'tue')) AS t(id, day)")
+    create_table(lake, "odd/wide", **{f"c{n:02}": "long" for n in range(34)})
+    # Each is edited by one test.
+    for name in ("drafted", "polled", "contested", "scheduled", "refused", "changing", "labelled"):
+        write_deltalake(lake / "odd" / name, QueryBuilder().execute("SELECT 1 AS id").read_all())
+    days = QueryBuilder().execute(
+        "SELECT * FROM (VALUES (1, 'mon'), (2, 'tue'), (3, NULL)) AS t(id, day)"
+    )
     write_deltalake(lake / "odd" / "days", days.read_all(), partition_by=["day"])
     return lake
 

@@ -56,10 +56,11 @@ def exported(page):
         return download.value.suggested_filename, list(csv.reader(file))
 
 
-def admin_of(demo, workspace="default", name="ada"):
+def admin_of(demo, workspace="default", name="ada", groups=()):
     """In a workspace of its own, what it posts is in no other test's way."""
     (key,) = demo.process.log.parent.rglob("lakegraph.key")
-    return Client(demo.http, LocalKey(key).sign(name, ["platform_admin"], [], workspace))
+    token = LocalKey(key).sign(name, ["platform_admin"], groups, workspace)
+    return Client(demo.http, token)
 
 
 def named(client, name):

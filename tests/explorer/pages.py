@@ -81,6 +81,36 @@ def check_accessibility(page, name, *, colours_only=False):
         assert not serious, f"{name}, {scheme}:\n" + "\n".join(serious)
 
 
+def refusing(page, operation):
+    """The gateway cannot be reached for the named operation, until `page.unroute_all()`."""
+    intercept(page, operation, lambda route: route.abort())
+
+
+def save_rules(client, table, *names, schedule=None):
+    """Replaces the table's rules by one of each name, on its column `id`."""
+    config = client.table(table, "qualityConfig { version }")["qualityConfig"]
+    client.mutate(
+        "saveQualityConfig",
+        table,
+        enabled=bool(schedule),
+        schedule=schedule,
+        rules=[{"name": name, "check": {"notNull": {"column": "id"}}} for name in names],
+        expectedVersion=config["version"] if config else 0,
+    )
+
+
+def sign_in(page, text):
+    page.get_by_label("Token").fill(text)
+    button(page, "Sign in").click()
+
+
+def expire(page):
+    """Leaves the tab with a token that the gateway refuses, and returns to the tab."""
+    page.evaluate("""() => {
+        sessionStorage.setItem("lakegraph.token", "withdrawn");
+        document.dispatchEvent(new Event("visibilitychange")) }""")
+
+
 def heading(page):
     return page.get_by_role("heading", level=1)
 

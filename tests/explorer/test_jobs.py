@@ -81,7 +81,7 @@ def test_a_dashboard_leads_to_its_chart_and_a_topic_has_fields(visit, analyst):
 
     page.goto(page_of(analyst, found(analyst, "DATASET", "ORCL.SHOP.ORDERS")))
     expect(page.get_by_role("table", name="Columns")).to_contain_text("CUSTOMER_ID")
-    assert rows(page, "Upstream") == [["ORCL.SHOP.ORDERS", "Oracle"]]
+    assert rows(page, "Upstream") == [["ORCL.SHOP.ORDERS on orders-db", "Oracle"]]
     assert rows(page, "Downstream") == [["Restricted dataset", "Request access"]]
     check_accessibility(page, "topic")
 

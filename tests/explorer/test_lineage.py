@@ -9,8 +9,8 @@ from tests.explorer.graphs import card, exported, graph, node, places, rows, sum
 from tests.explorer.pages import button, check_accessibility, heading, intercept, page_of
 
 ORDERS = "lake.curated.orders"
-TOPIC = "ORCL.SHOP.ORDERS, Kafka dataset"
-ORACLE = "ORCL.SHOP.ORDERS, Oracle dataset"
+TOPIC = "ORCL.SHOP.ORDERS, Kafka dataset, on broker"
+ORACLE = "ORCL.SHOP.ORDERS, Oracle dataset, on orders-db"
 CHAIN = [
     ORACLE,
     TOPIC,

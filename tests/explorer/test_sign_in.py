@@ -29,6 +29,7 @@ def test_oidc_returns_to_the_page_that_was_wanted_and_signs_out(at_the_door, est
     expect(heading(page)).to_have_text("Sign in to Lakegraph")
     assert "id_token_hint" in estate.issuer.logouts.pop()
     assert page.evaluate("sessionStorage.length") == 0
+    assert page.url.endswith(wanted)
 
 
 def test_a_token_near_its_end_is_renewed_once(at_the_door, estate):

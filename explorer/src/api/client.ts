@@ -95,6 +95,20 @@ export async function cancellableRequest<Data, Variables>(
   }
 }
 
+/** A request that got no answer to show. Throwing it leaves the earlier answer in the cache. */
+export class Failure extends Error {
+  constructor(readonly errors: ApiError[]) {
+    super(errors[0]?.message);
+  }
+}
+
+/** For what was there a moment ago, and now comes back null with no error. */
+export const GONE: ApiError = {
+  code: "NOT_FOUND",
+  message: "It is gone, or you may no longer see it.",
+  path: [],
+};
+
 function unreachable(): Reply<never> {
   const message = "No answer came from the gateway. Check your connection.";
   return { data: undefined, errors: [{ code: "UNREACHABLE", message, path: [] }] };

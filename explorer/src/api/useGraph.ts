@@ -7,9 +7,16 @@ import {
 } from "@tanstack/react-query";
 import { useState } from "react";
 
-import { type ApiError, cancellableRequest, type Operation, type Reply, request } from "./client";
+import {
+  type ApiError,
+  cancellableRequest,
+  Failure,
+  type Operation,
+  type Reply,
+  request,
+} from "./client";
 
-/** Nothing is retried or asked again in the background: the user has Retry and Refresh. */
+/** Nothing is retried: the user has Retry and Refresh. */
 export const queryClient = new QueryClient({
   defaultOptions: {
     queries: {
@@ -28,6 +35,8 @@ export interface Loading<Data> {
   /** A request is in flight. There may be earlier data meanwhile. */
   loading: boolean;
   cancelled: boolean;
+  /** When `data` came, in milliseconds since the epoch. */
+  loadedAt: number | undefined;
   refresh: () => void;
   cancel: () => void;
 }
@@ -36,16 +45,23 @@ export interface LoadingOptions {
   enabled?: boolean;
   /** Keep showing the answer to the previous variables while the next one loads. */
   keepPrevious?: boolean;
-  /** It runs a statement in the engine, so it is kept until Refresh, and an abort is reported. */
+  /** It runs a statement in the engine, so it is reused for a minute, and an abort is reported. */
   readsTable?: boolean;
-  /** Others change it, so it is loaded at each visit. */
-  fresh?: boolean;
+  /** Many parts of a page use it, so those that mount within a few seconds share one request. */
+  isShared?: boolean;
+  /** It is a status that changes by itself, so it is loaded again and again while it is in view. */
+  isLive?: boolean;
 }
 
-const KEPT_MILLISECONDS = 60_000;
+const TABLE_READ_MILLISECONDS = 60_000;
+const SHARED_MILLISECONDS = 5_000;
+const LIVE_MILLISECONDS = 15_000;
 const NO_ERRORS: ApiError[] = [];
 
-/** Loads on first use, is remembered by its variables, and is aborted when the caller unmounts. */
+/**
+ * Loads at each visit and on a return to the browser tab, and shows the last answer meanwhile. It is
+ * aborted when the caller unmounts. If no answer comes, the last one stays beside the errors.
+ */
 export function useGraph<Data, Variables>(
   operation: Operation<Data, Variables>,
   variables: NoInfer<Variables>,
@@ -54,44 +70,70 @@ export function useGraph<Data, Variables>(
   const queryKey = [operation.toString(), variables];
   const query = useQuery({
     queryKey,
-    queryFn: ({ signal }) => sender(options)(operation, variables, signal),
+    queryFn: ({ signal }) => load(operation, variables, options, signal),
     staleTime: ({ state }) => staleTime(options, state.data),
     ...sharedOptions(options),
   });
-  return useLoading(queryKey, query, query.data);
+  return useLoading(queryKey, query, query.data, query.error, options);
 }
 
-export function sender({ readsTable }: LoadingOptions) {
-  return readsTable ? cancellableRequest : request;
+export async function load<Data, Variables>(
+  operation: Operation<Data, Variables>,
+  variables: NoInfer<Variables>,
+  { readsTable }: LoadingOptions,
+  signal: AbortSignal,
+): Promise<Reply<Data> & { data: Data }> {
+  const reply = await (readsTable ? cancellableRequest : request)(operation, variables, signal);
+  if (reply.data === undefined) throw new Failure(reply.errors);
+  return { ...reply, data: reply.data };
 }
 
-export function sharedOptions({ enabled = true, keepPrevious, readsTable }: LoadingOptions) {
+export function sharedOptions({
+  enabled = true,
+  keepPrevious,
+  readsTable,
+  isLive,
+}: LoadingOptions) {
   return {
     enabled,
     placeholderData: keepPrevious ? keepPreviousData : undefined,
+    refetchOnWindowFocus: !readsTable,
+    refetchInterval: isLive ? LIVE_MILLISECONDS : undefined,
     meta: { isCostly: readsTable },
   };
 }
 
 /** A failure is not remembered for the next visit. */
 export function staleTime(options: LoadingOptions, last: Reply<unknown> | undefined): number {
-  if (options.fresh || last?.errors.length || last?.warnings) return 0;
-  return options.readsTable ? Infinity : KEPT_MILLISECONDS;
+  if (last?.errors.length || last?.warnings) return 0;
+  if (options.readsTable) return TABLE_READ_MILLISECONDS;
+  return options.isShared ? SHARED_MILLISECONDS : 0;
+}
+
+export function errorsOf(thrown: Error): ApiError[] {
+  if (thrown instanceof Failure) return thrown.errors;
+  return [{ code: "INTERNAL", message: thrown.message, path: [] }];
 }
 
 export function useLoading<Data>(
   queryKey: QueryKey,
-  query: Pick<UseQueryResult, "isFetching"> & { refetch: () => unknown },
+  query: Pick<UseQueryResult, "isFetching" | "dataUpdatedAt"> & { refetch: () => unknown },
   reply: Reply<Data> | undefined,
+  thrown: Error | null,
+  { readsTable }: LoadingOptions,
 ): Loading<Data> {
   const identity = JSON.stringify(queryKey);
   const [cancelledFor, setCancelledFor] = useState<string>();
   if (cancelledFor && cancelledFor !== identity) setCancelledFor(undefined);
   const cancelled = cancelledFor === identity && !query.isFetching;
+  // Rows that the engine has just failed to give again are not shown, and so not exported.
+  const shown = cancelled || (thrown && readsTable) ? undefined : reply;
+  const errors = thrown ? errorsOf(thrown) : shown?.errors;
   return {
-    data: cancelled ? undefined : reply?.data,
-    errors: (!cancelled && reply?.errors) || NO_ERRORS,
-    warnings: cancelled ? undefined : reply?.warnings,
+    data: shown?.data,
+    errors: (!cancelled && errors) || NO_ERRORS,
+    warnings: shown?.warnings,
+    loadedAt: (shown && query.dataUpdatedAt) || undefined,
     loading: query.isFetching,
     cancelled,
     refresh: () => {

@@ -29,8 +29,8 @@ export function SignInPage({ session, refusal }: { session: Session; refusal?: s
         ) : (
           <>
             <p className="muted">
-              Open a link that the server printed when it started, or paste an access token, such as
-              one from <code>lakegraph token</code>.
+              Paste a link that the server printed when it started, or an access token, such as one
+              from <code>lakegraph token</code>.
             </p>
             <Form
               submit="Sign in"

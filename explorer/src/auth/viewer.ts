@@ -1,7 +1,10 @@
 import { useGraph } from "../api/useGraph";
 import { graphql } from "../generated";
+import type { ViewerQuery } from "../generated/graphql";
 
-const VIEWER = graphql(`
+export type Viewer = ViewerQuery["viewer"];
+
+export const VIEWER = graphql(`
   query Viewer {
     viewer {
       username
@@ -13,7 +16,7 @@ const VIEWER = graphql(`
 `);
 
 export function useViewer() {
-  return useGraph(VIEWER, {});
+  return useGraph(VIEWER, {}, { isShared: true });
 }
 
 export function useIsSteward(): boolean {

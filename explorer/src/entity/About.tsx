@@ -1,7 +1,9 @@
 import type { ReactNode } from "react";
 
 import { errorAt } from "../api/client";
+import type { Loading } from "../api/useGraph";
 import { Panel } from "../ui/Panel";
+import { Age } from "../ui/Time";
 import { Description } from "./Description";
 import { Domain, Tags, Terms } from "./Labels";
 import { Owners } from "./Owners";
@@ -12,11 +14,13 @@ interface Props {
   urn: string;
   /** `dt` and `dd` pairs, for the details at the side. */
   facts?: ReactNode;
+  /** The query behind `facts`, if they hold a status. Its age is shown above them. */
+  status?: Loading<unknown>;
   children?: ReactNode;
 }
 
 /** Any entity's description above `children`, beside its owners and tags, all edited in place. */
-export function About({ urn, facts, children }: Props) {
+export function About({ urn, facts, status, children }: Props) {
   const query = useAbout(urn);
   const entity = query.data?.entity;
   return (
@@ -32,6 +36,7 @@ export function About({ urn, facts, children }: Props) {
           <section>
             <div className="section-heading">
               <h2>Details</h2>
+              {status && <Age query={status} />}
             </div>
             <dl className="facts">
               {facts}

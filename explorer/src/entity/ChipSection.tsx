@@ -1,17 +1,20 @@
 import { Plus, X } from "lucide-react";
-import { type ReactNode, useId, useState } from "react";
+import { type ReactNode, useId } from "react";
 
 import type { ApiError, Operation } from "../api/client";
 import { useGraph } from "../api/useGraph";
 import { Button } from "../ui/Button";
 import { Form } from "../ui/Form";
-import { ErrorNotice } from "../ui/Notice";
+import { ActionError } from "../ui/Notice";
 import { useDebounced } from "../ui/useDebounced";
+import { useDraft } from "../ui/useDraft";
 
 /** A query for the names in use that hold some text. */
 type Names = Operation<{ names: { nodes: { name: string }[] } | null }, { text: string }>;
 
 interface Props {
+  /** The entity that has the list. */
+  urn: string;
   title: string;
   /** One of them, in lower case: "tag". */
   noun: string;
@@ -29,6 +32,7 @@ interface Props {
 
 /** A list of names that is edited in place. */
 export function ChipSection({
+  urn,
   title,
   noun,
   names,
@@ -40,7 +44,7 @@ export function ChipSection({
   children,
 }: Props) {
   const id = useId();
-  const [draft, setDraft] = useState<string>();
+  const [draft, setDraft] = useDraft<string>(`${noun} ${urn}`);
   const text = useDebounced(draft ?? "");
   const known = useGraph(names, { text }, { enabled: draft !== undefined, keepPrevious: true });
   return (
@@ -52,12 +56,12 @@ export function ChipSection({
           icon={Plus}
           label={`Add ${noun}`}
           disabledReason={refusal}
-          onClick={() => setDraft("")}
+          onClick={() => setDraft(draft ?? "")}
         />
       </div>
       <div className="stack tight">
         {children}
-        <ErrorNotice error={error} />
+        <ActionError error={error} />
         {draft !== undefined && (
           <Form
             submit="Add"
@@ -106,7 +110,7 @@ export function Chips<Item extends { name: string }>({
   return (
     <ul className="wrap chips">
       {items.map((item, index) => (
-        <li key={index} className="chip">
+        <li key={`${item.name} ${index}`} className="chip">
           {children(item)}
           {onRemove && (
             <button type="button" aria-label={`Remove ${item.name}`} onClick={() => onRemove(item)}>

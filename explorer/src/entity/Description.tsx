@@ -1,13 +1,13 @@
 import { Pencil } from "lucide-react";
-import { useState } from "react";
 
 import { useAction } from "../api/useAction";
-import { reloadPage } from "../api/useGraph";
+
 import { graphql } from "../generated";
 import { Button } from "../ui/Button";
 import { Form } from "../ui/Form";
 import { Markdown } from "../ui/Markdown";
-import { Notice } from "../ui/Notice";
+import { StaleEdit } from "../ui/StaleEdit";
+import { useEdit } from "../ui/useEdit";
 import type { Described } from "./useAbout";
 import { useRefusals } from "./useRefusals";
 
@@ -20,24 +20,28 @@ const SET = graphql(`
 `);
 
 export function Description({ entity: { urn, name, description } }: { entity: Described }) {
-  const [draft, setDraft] = useState<string>();
-  const [original, setOriginal] = useState(description);
+  const edit = useEdit(`description ${urn}`, description ?? "");
   const save = useAction(SET);
   const refusal = useRefusals(urn);
   async function submit() {
     const input = {
       ref: { urn },
-      description: draft?.trim() ? draft : null,
+      description: edit.value.trim() ? edit.value : null,
       expectedDescription: description,
     };
-    if (await save.run({ input })) setDraft(undefined);
-    else await reloadPage();
+    if (await save.run({ input })) edit.close();
   }
-  function edit() {
-    if (draft !== undefined) return;
-    setOriginal(description);
-    setDraft(description ?? "");
-  }
+  const stale = edit.isStale && (
+    <StaleEdit
+      urn={urn}
+      action="DESCRIPTION_CHANGED"
+      after={description}
+      onKeep={() => edit.rebase(edit.value)}
+      onDiscard={edit.close}
+    >
+      <p className="theirs">{description ? `It now reads: ${description}` : "It was removed."}</p>
+    </StaleEdit>
+  );
   return (
     <section>
       <div className="section-heading">
@@ -47,23 +51,18 @@ export function Description({ entity: { urn, name, description } }: { entity: De
           icon={Pencil}
           label={`Edit the description of ${name}`}
           disabledReason={refusal("EDIT_DESCRIPTION")}
-          onClick={edit}
+          onClick={edit.open}
         />
       </div>
-      {draft !== undefined ? (
-        <Form submit="Save" action={save} onSubmit={submit} onCancel={() => setDraft(undefined)}>
-          {description !== original && (
-            <Notice tone="warning">
-              While you were editing, it was changed to “{description}”. Saving replaces that.
-            </Notice>
-          )}
+      {edit.isOpen ? (
+        <Form submit="Save" action={save} stale={stale} onSubmit={submit} onCancel={edit.close}>
           <textarea
             autoFocus
             rows={4}
             aria-label="Description"
             placeholder="Markdown. Left empty, the engine's or a source's own text shows again."
-            value={draft}
-            onChange={(event) => setDraft(event.target.value)}
+            value={edit.value}
+            onChange={(event) => edit.change(event.target.value)}
           />
         </Form>
       ) : description ? (

@@ -11,6 +11,7 @@ import { KindIcon, KINDS } from "../ui/KindIcon";
 import { ErrorNotice, Notice } from "../ui/Notice";
 import { platformOf } from "../ui/platforms";
 import { useCopy } from "../ui/useCopy";
+import { Host } from "./Host";
 import { Standing } from "./Standing";
 import { holdersOf, useEntity } from "./useEntity";
 
@@ -40,6 +41,7 @@ export function EntityHeader({ urn, children }: { urn: string; children?: ReactN
               </EntityLink>
             ))}
             {!holders.length && (title === entity.name ? platformOf(entity.platform).label : title)}
+            <Host of={entity} />
           </div>
           <div className="wrap">
             <h1>{entity.name}</h1>

@@ -4,9 +4,10 @@ import { useState } from "react";
 import { Link } from "react-router";
 
 import { useAction } from "../api/useAction";
-import { reloadPage } from "../api/useGraph";
+
 import { graphql } from "../generated";
 import { searchPath } from "../search/facets";
+import { announce, undoBy } from "../ui/Toast";
 import { Chips, ChipSection } from "./ChipSection";
 import type { Described } from "./useAbout";
 import { useRefusals } from "./useRefusals";
@@ -42,8 +43,13 @@ export function Tags({ entity: { urn, tags, tagSyncs } }: { entity: Described })
   const remove = useAction(REMOVE_TAGS);
   const refusal = useRefusals(urn)("EDIT_TAGS");
   const of = (name: string) => ({ input: { ref: { urn }, tags: [name] } });
+  async function drop({ name }: { name: string }) {
+    if (await remove.run(of(name)))
+      announce(`Removed the tag ${name}.`, undoBy(ADD_TAGS, of(name)));
+  }
   return (
     <ChipSection
+      urn={urn}
       title="Tags"
       noun="tag"
       names={TAGS}
@@ -52,7 +58,7 @@ export function Tags({ entity: { urn, tags, tagSyncs } }: { entity: Described })
       onAdd={(name) => add.run(of(name))}
       error={remove.error}
     >
-      <Chips items={tags} onRemove={refusal ? undefined : ({ name }) => remove.run(of(name))}>
+      <Chips items={tags} onRemove={refusal ? undefined : drop}>
         {({ name }) => <Link to={searchPath("TAG", name)}>{name}</Link>}
       </Chips>
       {tagSyncs?.map(({ tag, state, isRemoval, problem }) => (
@@ -94,8 +100,13 @@ export function Terms({ entity: { urn, glossaryTerms } }: { entity: Described })
   const remove = useAction(REMOVE_TERMS);
   const refusal = useRefusals(urn)("EDIT_METADATA");
   const of = (name: string) => ({ input: { ref: { urn }, terms: [name] } });
+  async function drop({ name }: { name: string }) {
+    if (await remove.run(of(name)))
+      announce(`Removed the term ${name}.`, undoBy(ADD_TERMS, of(name)));
+  }
   return (
     <ChipSection
+      urn={urn}
       title="Glossary terms"
       noun="term"
       names={TERMS}
@@ -104,10 +115,7 @@ export function Terms({ entity: { urn, glossaryTerms } }: { entity: Described })
       onAdd={(name) => add.run(of(name))}
       error={remove.error}
     >
-      <Chips
-        items={glossaryTerms}
-        onRemove={refusal ? undefined : ({ name }) => remove.run(of(name))}
-      >
+      <Chips items={glossaryTerms} onRemove={refusal ? undefined : drop}>
         {({ name, description }) => (
           <Link to={searchPath("TERM", name)} title={description ?? undefined}>
             {name}
@@ -148,12 +156,16 @@ export function Domain({ entity: { urn, domain } }: { entity: Described }) {
     const done = await action.run({
       input: { ref: { urn }, domain: name, expectedDomain: domain?.name ?? null },
     });
-    if (!done) await reloadPage();
+    if (done && name === null && domain && !done.setDomain?.entity.domain) {
+      const input = { ref: { urn }, domain: domain.name, expectedDomain: null };
+      announce(`Removed the domain ${domain.name}.`, undoBy(SET_DOMAIN, { input }));
+    }
     setIsInherited(name === null && !!done?.setDomain?.entity.domain);
     return done;
   }
   return (
     <ChipSection
+      urn={urn}
       title="Domain"
       noun="domain"
       names={DOMAINS}

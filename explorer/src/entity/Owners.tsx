@@ -7,6 +7,7 @@ import type { HolderFragment, OwnerInput, OwnerKind } from "../generated/graphql
 import { Button } from "../ui/Button";
 import { ExternalLink } from "../ui/ExternalLink";
 import { sentence } from "../ui/format";
+import { announce, undoBy } from "../ui/Toast";
 import { Chips, ChipSection } from "./ChipSection";
 import type { Described } from "./useAbout";
 import { useRefusals } from "./useRefusals";
@@ -41,6 +42,13 @@ const REJECT = graphql(`
     }
   }
 `);
+const UNREJECT = graphql(`
+  mutation UnrejectOwners($input: OwnersInput!) {
+    undoOwnerRejections(input: $input) {
+      __typename
+    }
+  }
+`);
 
 export function Owners({ entity }: { entity: Described }) {
   const [kind, setKind] = useState<OwnerKind>("USER");
@@ -50,10 +58,19 @@ export function Owners({ entity }: { entity: Described }) {
   const of = ({ kind, name }: OwnerInput) => ({
     input: { ref: { urn: entity.urn }, owners: [{ kind, name }] },
   });
+  async function drop(owner: OwnerInput) {
+    if (await remove.run(of(owner)))
+      announce(`Removed the owner ${owner.name}.`, undoBy(ADD, of(owner)));
+  }
+  async function refuse(owner: OwnerInput) {
+    if (await reject.run(of(owner)))
+      announce(`Rejected ${owner.name}.`, undoBy(UNREJECT, of(owner)));
+  }
   const holder = nearestOwned(entity);
   const isOwn = holder === entity;
   return (
     <ChipSection
+      urn={entity.urn}
       title="Owners"
       noun="owner"
       names={OWNERS}
@@ -73,10 +90,7 @@ export function Owners({ entity }: { entity: Described }) {
       }
     >
       <div className="wrap">
-        <Chips
-          items={holder.owners}
-          onRemove={refusal || !isOwn ? undefined : (owner) => remove.run(of(owner))}
-        >
+        <Chips items={holder.owners} onRemove={refusal || !isOwn ? undefined : drop}>
           {(owner) => <Name {...owner} />}
         </Chips>
         {!isOwn && <span className="small muted">through {holder.name}</span>}
@@ -109,7 +123,7 @@ export function Owners({ entity }: { entity: Described }) {
               variant="quiet"
               icon={X}
               label={`Reject ${owner.name}`}
-              onClick={() => void reject.run(of(owner))}
+              onClick={() => void refuse(owner)}
             />
           </div>
         ))}

@@ -5,7 +5,9 @@ import { graphql } from "../generated";
 import { Button } from "../ui/Button";
 import { Dialog } from "../ui/Dialog";
 import { Form, Labelled } from "../ui/Form";
+import { StaleEdit } from "../ui/StaleEdit";
 import { Ago } from "../ui/Time";
+import { useDraft } from "../ui/useDraft";
 import type { Described } from "./useAbout";
 import { useRefusals } from "./useRefusals";
 
@@ -58,9 +60,28 @@ interface DialogProps {
 
 function Certify({ entity: { urn, name, certification }, onClose }: DialogProps) {
   const action = useAction(CERTIFY);
-  const [expectedAt] = useState(certification?.at ?? null);
-  const certified = !expectedAt;
-  const [note, setNote] = useState("");
+  const [expectedAt, expect] = useState(certification?.at ?? null);
+  const [certified] = useState(!expectedAt);
+  const [note = "", setNote] = useDraft<string>(`certification ${urn}`);
+  function finish() {
+    setNote(undefined);
+    onClose();
+  }
+  const at = certification?.at ?? null;
+  const stale = at !== expectedAt && (
+    <StaleEdit
+      urn={urn}
+      action="CERTIFICATION_CHANGED"
+      onKeep={() => expect(at)}
+      onDiscard={finish}
+    >
+      <p className="theirs">
+        {certification
+          ? `It is now certified. ${certification.note ?? ""}`
+          : "It is no longer certified."}
+      </p>
+    </StaleEdit>
+  );
   const verb = certified ? "Certify" : "Uncertify";
   const input = { ref: { urn }, certified, note: note || null, expectedAt };
   return (
@@ -68,8 +89,9 @@ function Certify({ entity: { urn, name, certification }, onClose }: DialogProps)
       <Form
         submit={verb}
         action={action}
-        onCancel={onClose}
-        onSubmit={async () => (await action.run({ input })) && onClose()}
+        stale={stale}
+        onCancel={finish}
+        onSubmit={async () => (await action.run({ input })) && finish()}
       >
         {certified && (
           <Labelled label="Why it can be trusted (optional)">
@@ -83,10 +105,26 @@ function Certify({ entity: { urn, name, certification }, onClose }: DialogProps)
 
 function Deprecate({ entity: { urn, name, deprecation }, onClose }: DialogProps) {
   const action = useAction(DEPRECATE);
-  const [expectedAt] = useState(deprecation?.at ?? null);
-  const deprecated = !expectedAt;
-  const [note, setNote] = useState("");
-  const [instead, setInstead] = useState("");
+  const [expectedAt, expect] = useState(deprecation?.at ?? null);
+  const [deprecated] = useState(!expectedAt);
+  const [draft = { note: "", instead: "" }, setDraft] = useDraft<{ note: string; instead: string }>(
+    `deprecation ${urn}`,
+  );
+  const { note, instead } = draft;
+  function finish() {
+    setDraft(undefined);
+    onClose();
+  }
+  const at = deprecation?.at ?? null;
+  const stale = at !== expectedAt && (
+    <StaleEdit urn={urn} action="DEPRECATION_CHANGED" onKeep={() => expect(at)} onDiscard={finish}>
+      <p className="theirs">
+        {deprecation
+          ? `It is now deprecated. ${deprecation.note ?? ""}`
+          : "It is no longer deprecated."}
+      </p>
+    </StaleEdit>
+  );
   const verb = deprecated ? "Deprecate" : "Undeprecate";
   const replacement = instead.trim() ? { name: instead.trim() } : null;
   const input = { ref: { urn }, deprecated, note: note || null, replacement, expectedAt };
@@ -95,19 +133,24 @@ function Deprecate({ entity: { urn, name, deprecation }, onClose }: DialogProps)
       <Form
         submit={verb}
         action={action}
-        onCancel={onClose}
-        onSubmit={async () => (await action.run({ input })) && onClose()}
+        stale={stale}
+        onCancel={finish}
+        onSubmit={async () => (await action.run({ input })) && finish()}
       >
         {deprecated && (
           <>
             <Labelled label="What its users should know (optional)">
-              <textarea rows={3} value={note} onChange={(event) => setNote(event.target.value)} />
+              <textarea
+                rows={3}
+                value={note}
+                onChange={(event) => setDraft({ ...draft, note: event.target.value })}
+              />
             </Labelled>
             <Labelled label="The table to use instead (optional)">
               <input
                 placeholder="catalog.schema.table"
                 value={instead}
-                onChange={(event) => setInstead(event.target.value)}
+                onChange={(event) => setDraft({ ...draft, instead: event.target.value })}
               />
             </Labelled>
           </>

@@ -60,6 +60,7 @@ const ABOUT = graphql(`
       deprecation {
         actor
         at
+        note
       }
       ... on Schema {
         catalog {

@@ -6,12 +6,14 @@ const ENTITY = graphql(`
   query Entity($urn: String!) {
     entity(ref: { urn: $urn }) {
       __typename
+      id
       urn
       kind
       name
       qualifiedName
       platform
       capabilities
+      ...Hosted
       ...Standing
       deprecation {
         actor
@@ -60,7 +62,7 @@ export type Entity = NonNullable<EntityQuery["entity"]>;
 
 /** What the header, the tree and the controls all need. They share the one request. */
 export function useEntity(urn: string | null) {
-  return useGraph(ENTITY, { urn: urn ?? "" }, { enabled: urn !== null });
+  return useGraph(ENTITY, { urn: urn ?? "" }, { enabled: urn !== null, isShared: true });
 }
 
 /** The catalog and schema that hold it. */

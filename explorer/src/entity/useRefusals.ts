@@ -64,7 +64,7 @@ export function useRefusals(urn: string): (control: Control) => string | undefin
     hasHistory: has("HISTORY"),
     editsQuality: has("EDIT_QUALITY"),
   };
-  const { data, errors } = useGraph(REFUSALS, variables, { enabled: !!offered });
+  const { data, errors } = useGraph(REFUSALS, variables, { enabled: !!offered, isShared: true });
   return (control) => {
     if (has(control)) return undefined;
     const reason = data?.entity?.[control]?.reason ?? errors[0]?.message;

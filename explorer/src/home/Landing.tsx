@@ -26,7 +26,8 @@ const LANDING = graphql(`
 
 export function Landing() {
   const query = useGraph(LANDING, { previous: previousCatalog() }, { keepPrevious: true });
-  const landing = query.data?.landing;
+  // An earlier answer must not stand in for an outage.
+  const landing = query.errors.length ? undefined : query.data?.landing;
   function refresh() {
     query.refresh();
     // The same outage failed the tree.

@@ -6,6 +6,7 @@ import type { ListedFragment } from "../generated/graphql";
 import { EntityLink } from "../ui/EntityLink";
 import { KindIcon } from "../ui/KindIcon";
 import { Excerpt } from "../ui/Markdown";
+import { Table } from "../ui/Table";
 
 graphql(`
   fragment Listed on Entity {
@@ -33,33 +34,24 @@ export function Listing<Entity extends ListedFragment>({
   detailOf,
 }: Props<Entity>) {
   return (
-    <table className="grid listing">
-      <thead>
-        <tr>
-          <th>{of}</th>
-          <th>Description</th>
-          <th>{detail}</th>
+    <Table className="listing" headings={[of, "Description", detail]}>
+      {entities.map((entity) => (
+        <tr key={entity.urn}>
+          <th scope="row">
+            <span className="row">
+              <KindIcon kind={entity.kind} />
+              <EntityLink urn={entity.urn} className="truncate">
+                {entity.name}
+              </EntityLink>
+              <Standing entity={entity} />
+            </span>
+          </th>
+          <td className="muted truncate">
+            <Excerpt>{entity.description}</Excerpt>
+          </td>
+          <td className="muted truncate">{detailOf(entity)}</td>
         </tr>
-      </thead>
-      <tbody>
-        {entities.map((entity) => (
-          <tr key={entity.urn}>
-            <th scope="row">
-              <span className="row">
-                <KindIcon kind={entity.kind} />
-                <EntityLink urn={entity.urn} className="truncate">
-                  {entity.name}
-                </EntityLink>
-                <Standing entity={entity} />
-              </span>
-            </th>
-            <td className="muted truncate">
-              <Excerpt>{entity.description}</Excerpt>
-            </td>
-            <td className="muted truncate">{detailOf(entity)}</td>
-          </tr>
-        ))}
-      </tbody>
-    </table>
+      ))}
+    </Table>
   );
 }

@@ -3,11 +3,12 @@ import { useEffect } from "react";
 import { request } from "../api/client";
 import { useAction } from "../api/useAction";
 import { queryClient, useGraph } from "../api/useGraph";
+import { Host } from "../entity/Host";
 import { graphql } from "../generated";
 import { Button } from "../ui/Button";
 import { EntityLink } from "../ui/EntityLink";
 import { KindIcon } from "../ui/KindIcon";
-import { ErrorNotice, Warnings } from "../ui/Notice";
+import { ActionError, ErrorNotice, Warnings } from "../ui/Notice";
 import { Ago } from "../ui/Time";
 
 const RECENTS = graphql(`
@@ -20,6 +21,7 @@ const RECENTS = graphql(`
         name
         qualifiedName
         platform
+        ...Hosted
       }
     }
   }
@@ -63,7 +65,8 @@ export function Recents() {
           Clear
         </Button>
       </div>
-      <ErrorNotice error={query.errors[0] ?? clear.error} onRetry={query.refresh} />
+      <ErrorNotice error={query.errors[0]} onRetry={query.refresh} />
+      <ActionError error={clear.error} />
       <Warnings messages={query.warnings} />
       <div className="cards">
         {views.map(({ at, dataset }) => (
@@ -75,7 +78,10 @@ export function Recents() {
                 <Ago at={at} />
               </span>
             </span>
-            <span className="muted small truncate">{dataset.qualifiedName}</span>
+            <span className="muted small truncate">
+              {dataset.qualifiedName}
+              <Host of={dataset} />
+            </span>
           </EntityLink>
         ))}
       </div>

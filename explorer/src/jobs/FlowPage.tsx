@@ -4,21 +4,23 @@ import { narrow } from "../api/narrow";
 import { usePages } from "../api/usePages";
 import { About } from "../entity/About";
 import { EntityHeader } from "../entity/EntityHeader";
+import { Host } from "../entity/Host";
 import { graphql } from "../generated";
 import type { SomeDatasetsFragment } from "../generated/graphql";
 import { EntityLink } from "../ui/EntityLink";
 import { More } from "../ui/More";
 import { Panel } from "../ui/Panel";
+import { Table } from "../ui/Table";
 import { Tabs } from "../ui/Tabs";
 import { PipelineFacts } from "./PipelineFacts";
 import { LastRun, Runs } from "./Runs";
 
 graphql(`
   fragment SomeDatasets on DatasetConnection {
-    totalCount
     nodes {
       urn
       qualifiedName
+      ...Hosted
     }
   }
 `);
@@ -47,6 +49,8 @@ const FLOW = graphql(`
           nodes {
             urn
             name
+            upstreamCount
+            downstreamCount
             inputs(first: 3) {
               ...SomeDatasets
             }
@@ -81,48 +85,40 @@ export default function FlowPage({ urn }: { urn: string }) {
 }
 
 function Overview({ urn }: { urn: string }) {
-  const query = usePages(FLOW, { urn }, ({ entity }) => narrow(entity, "DataFlow")?.jobs);
+  const query = usePages(FLOW, { urn }, ({ entity }) => narrow(entity, "DataFlow")?.jobs, {
+    isLive: true,
+  });
   return (
     <Panel query={query} what="the flow" bare select={({ entity }) => narrow(entity, "DataFlow")}>
       {({ jobs, ...flow }) => (
-        <About urn={urn} facts={<PipelineFacts {...flow} />}>
+        <About urn={urn} status={query} facts={<PipelineFacts {...flow} />}>
           {jobs && (
             <section className="stack tight">
               <h2>
                 Jobs <span className="count">{jobs.totalCount}</span>
               </h2>
               {jobs.nodes.length > 0 && (
-                <table className="grid" aria-label="Jobs">
-                  <thead>
-                    <tr>
-                      <th>Job</th>
-                      <th>Inputs</th>
-                      <th>Outputs</th>
-                      <th>Last run</th>
+                <Table aria-label="Jobs" headings={["Job", "Inputs", "Outputs", "Last run"]}>
+                  {query.nodes.map((job) => (
+                    <tr key={job.urn}>
+                      <td>
+                        <EntityLink urn={job.urn}>{job.name}</EntityLink>
+                      </td>
+                      <td>
+                        <Datasets job={job.urn} page={job.inputs} count={job.upstreamCount} />
+                      </td>
+                      <td>
+                        <Datasets job={job.urn} page={job.outputs} count={job.downstreamCount} />
+                      </td>
+                      <td>
+                        <LastRun runs={job.runs} />
+                      </td>
                     </tr>
-                  </thead>
-                  <tbody>
-                    {query.nodes.map((job) => (
-                      <tr key={job.urn}>
-                        <td>
-                          <EntityLink urn={job.urn}>{job.name}</EntityLink>
-                        </td>
-                        <td>
-                          <Datasets page={job.inputs} />
-                        </td>
-                        <td>
-                          <Datasets page={job.outputs} />
-                        </td>
-                        <td>
-                          <LastRun runs={job.runs} />
-                        </td>
-                      </tr>
-                    ))}
-                  </tbody>
-                </table>
+                  ))}
+                </Table>
               )}
               <More pages={query} />
-              <p className="muted small">Only the jobs and datasets that you may see are listed.</p>
+              <p className="muted small">Only the jobs that you may see are listed.</p>
             </section>
           )}
         </About>
@@ -131,18 +127,30 @@ function Overview({ urn }: { urn: string }) {
   );
 }
 
-function Datasets({ page }: { page: SomeDatasetsFragment | null }) {
-  if (!page?.nodes.length)
-    return <span className="muted">{page ? "None that you see" : "Unavailable"}</span>;
-  const others = (page.totalCount ?? 0) - page.nodes.length;
+interface DatasetsProps {
+  job: string;
+  page: SomeDatasetsFragment | null;
+  /** How many there are, restricted ones included. The job's own page lists them all. */
+  count: number | null;
+}
+
+function Datasets({ job, page, count }: DatasetsProps) {
+  if (!page || count === null) return <span className="muted">Unavailable</span>;
+  if (!count) return <span className="muted">None</span>;
+  const others = count - page.nodes.length;
   return (
     <>
-      {page.nodes.map(({ urn, qualifiedName }) => (
-        <div key={urn} className="flow-dataset">
-          <EntityLink urn={urn}>{qualifiedName}</EntityLink>
+      {page.nodes.map((dataset) => (
+        <div key={dataset.urn} className="flow-dataset">
+          <EntityLink urn={dataset.urn}>{dataset.qualifiedName}</EntityLink>
+          <Host of={dataset} />
         </div>
       ))}
-      {others > 0 && <span className="muted">and {others.toLocaleString("en")} more</span>}
+      {others > 0 && (
+        <EntityLink urn={job}>
+          {page.nodes.length ? `and ${others.toLocaleString("en")} more` : `${others} restricted`}
+        </EntityLink>
+      )}
     </>
   );
 }

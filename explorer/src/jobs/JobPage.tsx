@@ -57,7 +57,7 @@ export default function JobPage({ urn }: { urn: string }) {
 }
 
 function Overview({ urn }: { urn: string }) {
-  const query = useGraph(JOB, { urn });
+  const query = useGraph(JOB, { urn }, { isLive: true });
   // SQL that names what the caller may not see is withheld. That is no fault, and is said in place.
   const sqlError = errorAt(query.errors, "sql");
   const withheld = sqlError?.code === "FORBIDDEN" ? sqlError : undefined;
@@ -71,6 +71,7 @@ function Overview({ urn }: { urn: string }) {
       {(job) => (
         <About
           urn={urn}
+          status={query}
           facts={
             <>
               <dt>Part of flow</dt>

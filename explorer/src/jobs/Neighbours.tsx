@@ -5,6 +5,7 @@ import { graphql } from "../generated";
 import { StaleSources } from "../lineage/Caveats";
 import type { Side } from "../lineage/model/graph";
 import { NodeName } from "../lineage/NodeName";
+import { EntityLink } from "../ui/EntityLink";
 import { PlatformBadge } from "../ui/Platform";
 import { RequestAccess } from "../lineage/RequestAccess";
 import { Notice } from "../ui/Notice";
@@ -87,7 +88,11 @@ export function Neighbours({ urn, titles }: { urn: string; titles: Record<Side, 
           <div className="stack">
             {truncated && (
               <Notice tone="warning">
-                <strong>Cut short.</strong> There are more than are listed here.
+                <strong>Cut short.</strong> There are more than are listed here.{" "}
+                <EntityLink urn={urn} view={{ tab: "lineage", mode: "list", depth: "1" }}>
+                  Open its lineage
+                </EntityLink>{" "}
+                to load them.
               </Notice>
             )}
             <StaleSources warnings={warnings} />

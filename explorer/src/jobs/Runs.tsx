@@ -7,6 +7,7 @@ import { sentence, utc } from "../ui/format";
 import { More } from "../ui/More";
 import { Empty } from "../ui/Notice";
 import { Panel } from "../ui/Panel";
+import { Table } from "../ui/Table";
 import { Ago } from "../ui/Time";
 
 graphql(`
@@ -59,7 +60,7 @@ const TONES: Record<RunState, string> = {
 
 /** Those of a job or a flow, the newest first. */
 export function Runs({ urn }: { urn: string }) {
-  const query = usePages(RUNS, { urn }, runsOf);
+  const query = usePages(RUNS, { urn }, runsOf, { isLive: true });
   return (
     <Panel query={query} what="runs" select={runsOf}>
       {(page) =>
@@ -69,32 +70,24 @@ export function Runs({ urn }: { urn: string }) {
           </Empty>
         ) : (
           <>
-            <table className="grid" aria-label="Runs">
-              <thead>
-                <tr>
-                  <th>State</th>
-                  <th>Started</th>
-                  <th>Ended</th>
-                  <th className="number">Took</th>
-                  <th>Run</th>
+            <Table
+              aria-label="Runs"
+              headings={["State", "Started", "Ended", { text: "Took", look: "number" }, "Run"]}
+            >
+              {query.nodes.map((run) => (
+                <tr key={run.runId}>
+                  <td>
+                    <StateBadge state={run.state} />
+                  </td>
+                  <td>
+                    {run.startedAt ? utc(run.startedAt) : <span className="muted">Unknown</span>}
+                  </td>
+                  <td>{run.endedAt && utc(run.endedAt)}</td>
+                  <td className="number">{duration(run)}</td>
+                  <td className="mono muted">{run.runId}</td>
                 </tr>
-              </thead>
-              <tbody>
-                {query.nodes.map((run) => (
-                  <tr key={run.runId}>
-                    <td>
-                      <StateBadge state={run.state} />
-                    </td>
-                    <td>
-                      {run.startedAt ? utc(run.startedAt) : <span className="muted">Unknown</span>}
-                    </td>
-                    <td>{run.endedAt && utc(run.endedAt)}</td>
-                    <td className="number">{duration(run)}</td>
-                    <td className="mono muted">{run.runId}</td>
-                  </tr>
-                ))}
-              </tbody>
-            </table>
+              ))}
+            </Table>
             <More pages={query} />
           </>
         )

@@ -5,9 +5,11 @@ import { type ReactNode, useMemo, useState } from "react";
 import { Button } from "../ui/Button";
 import { EntityLink } from "../ui/EntityLink";
 import { counted, sentence, utc } from "../ui/format";
-import { type Edge, type Graph, hasMore, type Node, type Side } from "./model/graph";
+import { Table } from "../ui/Table";
+import type { Trace } from "./model/columns";
+import { type Edge, type Graph, hasMore, type Node, type Side, SIDES } from "./model/graph";
 import { edgeLabel, flowOf } from "./model/names";
-import { reachedFrom } from "./model/paths";
+import { distances, narrowed, tracedPath } from "./model/paths";
 import { NodeName } from "./NodeName";
 import { PlatformBadge } from "../ui/Platform";
 import { RequestAccess } from "./RequestAccess";
@@ -15,12 +17,28 @@ import { useView } from "./useView";
 
 const ROWS_AT_ONCE = 100;
 
-export function LineageList({ graph }: { graph: Graph }) {
+/** With `trace`, it lists only the path of that column. */
+export function LineageList({ graph, trace }: { graph: Graph; trace: Trace | undefined }) {
   const [view] = useView();
-  const { upstream, downstream, beside, jobs } = useMemo(() => grouped(graph), [graph]);
+  const shown = useMemo(() => (trace ? narrowed(graph, tracedPath(trace)) : graph), [graph, trace]);
+  const { upstream, downstream, beside, jobs, steps } = useMemo(() => grouped(shown), [shown]);
+  const distanceOf = ({ key }: Node, sides: readonly Side[]) =>
+    sides
+      .flatMap((side) => {
+        const count = steps[side].get(key);
+        return count ? `${counted(count, "step")} ${side}` : [];
+      })
+      .join(", ");
   const table = (title: string, nodes: Node[], side?: Side) => (
     <Section title={title} headings={["Name", "Platform", "Distance", "Notes"]} items={nodes}>
-      {(node) => <NodeRow key={node.key} node={node} side={side} />}
+      {(node) => (
+        <NodeRow
+          key={node.key}
+          node={node}
+          side={side}
+          distance={distanceOf(node, side ? [side] : SIDES)}
+        />
+      )}
     </Section>
   );
   const datasets = (nodes: Node[]) => nodes.filter((node) => node.kind === "DATASET");
@@ -37,7 +55,7 @@ export function LineageList({ graph }: { graph: Graph }) {
       <Section
         title="Edges"
         headings={["From", "Edge", "To", "Known from", "Last seen"]}
-        items={graph.edges}
+        items={shown.edges}
       >
         {(edge) => <EdgeRow key={edge.key} edge={edge} graph={graph} />}
       </Section>
@@ -47,19 +65,22 @@ export function LineageList({ graph }: { graph: Graph }) {
 
 /** Nearest first. What is in a cycle with the root is on both sides of it. */
 function grouped(graph: Graph) {
-  const others = [...graph.nodes.values()]
-    .filter((node) => node.key !== graph.rootKey)
-    .sort((one, other) => Math.abs(one.hops) - Math.abs(other.hops));
+  const steps = {
+    upstream: distances(graph, "upstream"),
+    downstream: distances(graph, "downstream"),
+  };
+  const others = [...graph.nodes.values()].filter((node) => node.key !== graph.rootKey);
   const held = others.filter((node) => node.kind !== "DATA_JOB");
-  const before = reachedFrom(graph, graph.rootKey, "upstream");
-  const after = reachedFrom(graph, graph.rootKey, "downstream");
+  const on = (side: Side) => {
+    const stepsTo = ({ key }: Node) => steps[side].get(key) ?? 0;
+    return held.filter(stepsTo).sort((one, other) => stepsTo(one) - stepsTo(other));
+  };
   return {
-    upstream: held.filter(({ key }) => before.has(key)),
-    downstream: held.filter(({ key }) => after.has(key)),
-    beside: held.filter(({ key }) => !before.has(key) && !after.has(key)),
-    jobs: [...graph.nodes.values()].filter(
-      (node) => node.kind === "DATA_JOB" && node.key !== graph.rootKey,
-    ),
+    steps,
+    upstream: on("upstream"),
+    downstream: on("downstream"),
+    beside: held.filter(({ key }) => !SIDES.some((side) => steps[side].has(key))),
+    jobs: others.filter((node) => node.kind === "DATA_JOB"),
   };
 }
 
@@ -80,16 +101,9 @@ function Section<Item>({ title, headings, items, children }: SectionProps<Item>)
       {items.length === 0 ? (
         <p className="muted">None known.</p>
       ) : (
-        <table className="grid" aria-label={title}>
-          <thead>
-            <tr>
-              {headings.map((heading) => (
-                <th key={heading}>{heading}</th>
-              ))}
-            </tr>
-          </thead>
-          <tbody>{items.slice(0, shown).map(children)}</tbody>
-        </table>
+        <Table aria-label={title} headings={headings}>
+          {items.slice(0, shown).map(children)}
+        </Table>
       )}
       {items.length > shown && (
         <Button onClick={() => setShown(Infinity)}>
@@ -100,27 +114,25 @@ function Section<Item>({ title, headings, items, children }: SectionProps<Item>)
   );
 }
 
-function NodeRow({ node, side }: { node: Node; side: Side | undefined }) {
+function NodeRow({ node, side, distance }: { node: Node; side?: Side; distance: string }) {
   const flow = flowOf(node);
-  const way = node.hops < 0 ? "upstream" : "downstream";
+
   return (
     <tr>
       <td>
         <NodeName node={node} />
       </td>
       <td>{node.entity && <PlatformBadge platform={node.entity.platform} />}</td>
-      <td>{node.hops !== 0 && `${counted(Math.abs(node.hops), "step")} ${way}`}</td>
+      <td>{distance}</td>
       <td>
-        <span className="row">
+        <span className="wrap">
           {flow && (
             <span>
               Part of <EntityLink urn={flow.urn}>{flow.name}</EntityLink>
             </span>
           )}
           {side && hasMore(node, side) && <span className="muted">Has more {side}</span>}
-          <span className="push">
-            <RequestAccess node={node} />
-          </span>
+          <RequestAccess node={node} />
         </span>
       </td>
     </tr>
@@ -144,7 +156,7 @@ function EdgeRow({ edge, graph }: { edge: Edge; graph: Graph }) {
       <td>
         {sentence(edge.confidence)} <span className="muted">{edge.sources.join(", ")}</span>
       </td>
-      <td className="muted nowrap">{edge.lastSeenAt && utc(edge.lastSeenAt)}</td>
+      <td className="muted">{edge.lastSeenAt && utc(edge.lastSeenAt)}</td>
     </tr>
   );
 }

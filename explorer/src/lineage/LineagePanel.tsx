@@ -4,12 +4,16 @@ import { Panel } from "../ui/Panel";
 import { GraphView } from "./canvas/GraphView";
 import { Caveats } from "./Caveats";
 import { ModePicker, WalkControls } from "./Controls";
+import { Followed } from "./Followed";
 import { ImpactView } from "./impact/ImpactView";
 import { LineageList } from "./LineageList";
+import type { Trace } from "./model/columns";
+import type { Graph } from "./model/graph";
+import { fullName } from "./model/names";
 import { together } from "./together";
 import { useColumns } from "./useColumns";
 import { useLineage } from "./useLineage";
-import { useView } from "./useView";
+import { useView, type View } from "./useView";
 
 /** The lineage of a dataset, job or asset: as a graph, as lists, or as what a change would reach. */
 export default function LineagePanel({ urn }: { urn: string }) {
@@ -37,8 +41,14 @@ function WalkView({ urn }: { urn: string }) {
       {(graph) => (
         <>
           <Caveats graph={graph} />
+          {view.column && (view.mode === "list" || !graph.nodes.has(view.node)) && (
+            <Followed>{followed(graph, view, columns.data?.trace)}</Followed>
+          )}
           {view.mode === "list" ? (
-            <LineageList graph={graph} />
+            <LineageList
+              graph={graph}
+              trace={graph.nodes.has(view.node) ? columns.data?.trace : undefined}
+            />
           ) : (
             <GraphView graph={graph} opened={columns.data?.opened} trace={columns.data?.trace} />
           )}
@@ -46,4 +56,12 @@ function WalkView({ urn }: { urn: string }) {
       )}
     </Panel>
   );
+}
+
+function followed(graph: Graph, view: View, trace: Trace | undefined): string {
+  const node = graph.nodes.get(view.node);
+  if (!node) return `You follow the column ${view.column} of a dataset that is not in this view.`;
+  const column = `the column ${view.column} of ${fullName(node)}`;
+  if (!trace) return `You follow ${column}. Its path has not been loaded, so all is listed.`;
+  return `Only the path of ${column} is listed.${trace.walk.truncated ? " It is cut short." : ""}`;
 }

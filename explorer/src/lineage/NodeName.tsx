@@ -2,6 +2,7 @@ import "./node-name.css";
 
 import { Lock } from "lucide-react";
 
+import { Host } from "../entity/Host";
 import { EntityLink } from "../ui/EntityLink";
 import { KindIcon } from "../ui/KindIcon";
 import type { Named } from "./model/graph";
@@ -12,7 +13,10 @@ export function NodeName({ node }: { node: Named }) {
   return node.entity ? (
     <span className="node-name">
       <KindIcon kind={node.kind} />
-      <EntityLink urn={node.entity.urn}>{fullName(node)}</EntityLink>
+      <span>
+        <EntityLink urn={node.entity.urn}>{fullName(node)}</EntityLink>
+        <Host of={node.entity} />
+      </span>
     </span>
   ) : (
     <span className="node-name muted">

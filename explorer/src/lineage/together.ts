@@ -8,6 +8,7 @@ export function together<Data>(data: Data | undefined, queries: Loading<unknown>
     errors: queries.flatMap((query) => query.errors),
     loading: queries.some((query) => query.loading),
     cancelled,
+    loadedAt: queries[0]?.loadedAt,
     refresh: () => queries.forEach((query) => query.refresh()),
     cancel: () => queries.filter((query) => query.loading).forEach((query) => query.cancel()),
   };

@@ -80,7 +80,7 @@ export function useColumns(view: View): Loading<ColumnAnswers> {
   const { node, column } = view;
   const scope = scopeOf(view);
   const isOpened = view.mode === "graph" && view.opened.length > 0;
-  const isTraced = view.mode === "graph" && Boolean(node && column);
+  const isTraced = Boolean(node && column);
   const listed = useGraph(
     OPENED,
     { ids: view.opened, ...scope },
@@ -88,14 +88,20 @@ export function useColumns(view: View): Loading<ColumnAnswers> {
   );
   const traced = useGraph(TRACE, { id: node, column, ...scope }, { enabled: isTraced });
 
+  const unfolded = view.unfolded.join(" ");
   const opened = useMemo(
     () =>
       (listed.data?.nodes ?? []).flatMap((each) =>
         each && "columns" in each
-          ? { key: each.id, columns: each.columns, around: each.lineage }
+          ? {
+              key: each.id,
+              columns: each.columns,
+              around: each.lineage,
+              isUnfolded: unfolded.split(" ").includes(each.id),
+            }
           : [],
       ),
-    [listed.data],
+    [listed.data, unfolded],
   );
   const start = traced.data?.node;
   const walk = start && "lineage" in start ? start.lineage : null;

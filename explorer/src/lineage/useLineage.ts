@@ -16,6 +16,7 @@ graphql(`
       name
       qualifiedName
       platform
+      ...Hosted
       ... on DataJob {
         flow {
           urn

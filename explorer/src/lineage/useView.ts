@@ -21,12 +21,12 @@ export interface View {
   upstream: string[];
   downstream: string[];
   opened: string[];
-  /** The node whose path is isolated, and perhaps one of its columns. */
+  /** Those of `opened` that list every column, however many. */
+  unfolded: string[];
+  /** The node whose path is isolated, and perhaps a column of it, which every mode follows. */
   node: string;
   column: string;
   pathOnly: boolean;
-  /** The root's column that the impact is of. */
-  impactOf: string;
 
   wide: boolean;
   /** Where the user moved the canvas to. */
@@ -52,10 +52,10 @@ function read(params: URLSearchParams): View {
     upstream: params.getAll("upstream"),
     downstream: params.getAll("downstream"),
     opened: params.getAll("opened"),
+    unfolded: params.getAll("unfolded"),
     node: text("node"),
     column: text("column"),
     pathOnly: text("pathOnly") === "true",
-    impactOf: text("impactOf"),
 
     wide: text("wide") === "true",
     at: text("at"),

@@ -10,8 +10,9 @@ import { graphql } from "../generated";
 import type { FiguresFragment, ProfileQuery } from "../generated/graphql";
 import { Button } from "../ui/Button";
 import { counted } from "../ui/format";
-import { Empty, ErrorNotice, Notice } from "../ui/Notice";
+import { ActionError, Empty, Notice } from "../ui/Notice";
 import { Panel } from "../ui/Panel";
+import { Table } from "../ui/Table";
 import { Ago } from "../ui/Time";
 
 graphql(`
@@ -108,7 +109,7 @@ export function Profile({ urn }: { urn: string }) {
     <Panel query={pages} what="profile" select={tableOf} toolbar={toolbar}>
       {({ profile, profiles }) => (
         <>
-          <ErrorNotice error={run.error} />
+          <ActionError error={run.error} />
           {newest?.message && (
             <Notice tone="warning">The last profile failed. {newest.message}</Notice>
           )}
@@ -134,31 +135,21 @@ export function Profile({ urn }: { urn: string }) {
 function Columns({ columns }: { columns: FiguresFragment[] }) {
   const headings = ["Nulls", "Distinct", "Minimum", "Maximum", "Mean", "Distribution"];
   return (
-    <table className="grid profile">
-      <thead>
-        <tr>
-          <th>Column</th>
-          {headings.map((heading) => (
-            <th key={heading}>{heading}</th>
-          ))}
+    <Table className="profile" headings={["Column", ...headings]}>
+      {columns.map((each) => (
+        <tr key={each.column.path}>
+          <th scope="row">{each.column.path}</th>
+          <td>{figure(each.nullCount)}</td>
+          <td>{figure(each.distinctCount)}</td>
+          <td>{each.min}</td>
+          <td>{each.max}</td>
+          <td>{figure(each.mean)}</td>
+          <td>
+            <Distribution {...each} />
+          </td>
         </tr>
-      </thead>
-      <tbody>
-        {columns.map((each) => (
-          <tr key={each.column.path}>
-            <th scope="row">{each.column.path}</th>
-            <td>{figure(each.nullCount)}</td>
-            <td>{figure(each.distinctCount)}</td>
-            <td>{each.min}</td>
-            <td>{each.max}</td>
-            <td>{figure(each.mean)}</td>
-            <td>
-              <Distribution {...each} />
-            </td>
-          </tr>
-        ))}
-      </tbody>
-    </table>
+      ))}
+    </Table>
   );
 }
 

@@ -11,11 +11,12 @@ import { graphql } from "../generated";
 import type { ConfigFragment, QualityQuery } from "../generated/graphql";
 import { Button } from "../ui/Button";
 import { More } from "../ui/More";
-import { ErrorNotice } from "../ui/Notice";
+import { ActionError } from "../ui/Notice";
 import { Panel } from "../ui/Panel";
 import { Ago } from "../ui/Time";
-import { useUrlState } from "../ui/useUrlState";
+import { useEdit } from "../ui/useEdit";
 import { describe } from "./checks";
+import { draftOf } from "./drafts";
 import { RuleEditor } from "./RuleEditor";
 import { Runs } from "./Runs";
 import { SummaryBadge } from "./Status";
@@ -58,21 +59,19 @@ const tableOf = (data: QualityQuery) => narrow(data.entity, "Table");
 export function Quality({ urn }: { urn: string }) {
   const pages = usePages(QUALITY, { urn }, (data) => tableOf(data)?.qualityRuns, {
     isUnfinished: ({ status }) => status === "RUNNING",
+    isLive: true,
   });
-  const [editing, setEditing] = useUrlState("edit");
+
   const run = useAction(RUN);
   const table = pages.data && tableOf(pages.data);
   const hasConfig = !!table && !errorAt(pages.errors, "qualityConfig");
   const refusal =
     useRefusals(urn)("EDIT_QUALITY") ?? (hasConfig ? undefined : "The rules have not been loaded.");
 
-  if (editing && table && !refusal) {
-    const close = () => {
-      setEditing("");
-      // After a conflict, what is remembered is the version that lost.
-      pages.refresh();
-    };
-    return <RuleEditor urn={urn} config={table.qualityConfig} onClose={close} />;
+  const edit = useEdit(`rules ${urn}`, draftOf(table?.qualityConfig));
+
+  if (edit.isOpen && table && !refusal) {
+    return <RuleEditor urn={urn} edit={edit} version={table.qualityConfig?.version ?? 0} />;
   }
   const summary = table?.qualitySummary;
   const toolbar = (
@@ -88,7 +87,7 @@ export function Quality({ urn }: { urn: string }) {
       >
         Run now
       </Button>
-      <Button icon={Pencil} disabledReason={refusal} onClick={() => setEditing("rules")}>
+      <Button icon={Pencil} disabledReason={refusal} onClick={edit.open}>
         Edit rules
       </Button>
       {summary && (
@@ -107,7 +106,7 @@ export function Quality({ urn }: { urn: string }) {
     <Panel query={pages} what="quality results" select={tableOf} toolbar={toolbar}>
       {({ qualityConfig, qualityRuns }) => (
         <>
-          <ErrorNotice error={run.error} />
+          <ActionError error={run.error} />
           <div className="quality">
             {hasConfig && <Rules config={qualityConfig} />}
             {qualityRuns && (
@@ -148,7 +147,11 @@ function Rules({ config }: { config: ConfigFragment | null }) {
           ))}
         </ul>
       ) : (
-        <p className="muted">This table has no rules that you may see.</p>
+        <p className="muted">
+          {config?.version
+            ? "This table has no rules that you may see."
+            : "This table has no rules yet."}
+        </p>
       )}
     </section>
   );

@@ -1,23 +1,19 @@
 import { Plus, Trash2 } from "lucide-react";
 import { useId, useState } from "react";
 
+import type { ApiError } from "../api/client";
 import { useAction } from "../api/useAction";
 import { graphql } from "../generated";
-import type { ConfigFragment, RuleFragment, Severity } from "../generated/graphql";
+import type { Severity } from "../generated/graphql";
 import { useColumns } from "../table/Columns";
 import { Button } from "../ui/Button";
+
 import { Form, Labelled } from "../ui/Form";
-import {
-  checkOf,
-  CHECKS,
-  type Kind,
-  kindOf,
-  takesTolerance,
-  type Texts,
-  textsOf,
-  toleranceOf,
-  toleranceText,
-} from "./checks";
+import { ActionError } from "../ui/Notice";
+import { StaleEdit } from "../ui/StaleEdit";
+import type { Edit } from "../ui/useEdit";
+import { checkOf, CHECKS, type Kind, takesTolerance, toleranceOf } from "./checks";
+import { combined, type ConfigDraft, differences, newRule, type RuleDraft } from "./drafts";
 
 graphql(`
   fragment Config on QualityConfig {
@@ -38,43 +34,20 @@ const SAVE = graphql(`
   }
 `);
 
-interface Draft {
-  key: number;
-  name: string;
-  severity: Severity;
-  kind: Kind;
-  texts: Texts;
-  tolerance: string;
-  saved?: RuleFragment;
+interface Props {
+  urn: string;
+  edit: Edit<ConfigDraft>;
+  /** That of `edit.saved`. */
+  version: number;
 }
 
-export function RuleEditor({
-  urn,
-  config,
-  onClose,
-}: {
-  urn: string;
-  config: ConfigFragment | null;
-  onClose: () => void;
-}) {
+export function RuleEditor({ urn, edit, version }: Props) {
   const columnList = useId();
   const columns = useColumns(urn).nodes.flatMap((column) => [column, ...column.members]);
   const save = useAction(SAVE);
-  // The version that was edited, whatever has been loaded since.
-  const [expectedVersion] = useState(config?.version ?? 0);
-  const [enabled, setEnabled] = useState(config?.enabled ?? true);
-  const [schedule, setSchedule] = useState(config?.schedule ?? "");
-  const [drafts, setDrafts] = useState(() =>
-    (config?.rules ?? []).map((saved, key): Draft => ({
-      ...saved,
-      key,
-      kind: kindOf(saved),
-      texts: textsOf(saved),
-      tolerance: toleranceText(saved),
-      saved,
-    })),
-  );
-  const [sent, setSent] = useState<Draft[]>([]);
+  const { enabled, schedule, rules: drafts } = edit.value;
+  const change = (part: Partial<ConfigDraft>) => edit.change({ ...edit.value, ...part });
+  const [sent, setSent] = useState<RuleDraft[]>([]);
   // The error of one rule is shown at that rule.
   const refusedAt = save.error?.inputPath?.find((step) => typeof step === "number");
   const refused = drafts.find(({ key }) => key === sent[refusedAt ?? -1]?.key);
@@ -92,24 +65,31 @@ export function RuleEditor({
       enabled,
       schedule: schedule.trim() || null,
       rules,
-      expectedVersion,
+      expectedVersion: version,
     };
-    if (await save.run({ input })) onClose();
+    if (await save.run({ input })) edit.close();
   }
-  function add() {
-    const key = Math.max(-1, ...drafts.map((draft) => draft.key)) + 1;
-    setDrafts([
-      ...drafts,
-      { key, name: "", severity: "ERROR", kind: "notNull", texts: {}, tolerance: "" },
-    ]);
-  }
+  const stale = edit.isStale && (
+    <StaleEdit
+      urn={urn}
+      action="QUALITY_CONFIG_CHANGED"
+      onKeep={() => edit.rebase(combined(edit.base, edit.value, edit.saved))}
+      onDiscard={edit.close}
+    >
+      {differences(edit.base, edit.saved).map((line) => (
+        <p key={line}>{line}</p>
+      ))}
+      <p>Keeping your changes keeps theirs too, except where you both changed one rule.</p>
+    </StaleEdit>
+  );
 
   return (
     <Form
       submit="Save rules"
       action={{ ...save, error: refused ? undefined : save.error }}
       onSubmit={submit}
-      onCancel={onClose}
+      stale={stale}
+      onCancel={edit.close}
     >
       <div className="toolbar">
         <h2>Edit rules</h2>
@@ -120,14 +100,18 @@ export function RuleEditor({
             placeholder="e.g. 0 6 * * *"
             size={16}
             value={schedule}
-            onChange={(event) => setSchedule(event.target.value)}
+            // A schedule that is typed where there was none is meant to run.
+            onChange={({ target }) =>
+              change({ schedule: target.value, enabled: enabled || !schedule })
+            }
           />
         </label>
         <label className="field">
           <input
             type="checkbox"
-            checked={enabled}
-            onChange={(event) => setEnabled(event.target.checked)}
+            disabled={!schedule}
+            checked={enabled && schedule !== ""}
+            onChange={(event) => change({ enabled: event.target.checked })}
           />
           Run on this schedule
         </label>
@@ -139,14 +123,14 @@ export function RuleEditor({
             draft={draft}
             number={index + 1}
             columnList={columnList}
-            problem={draft === refused ? save.error?.message : undefined}
-            onChange={(changed) => setDrafts(drafts.with(index, { ...draft, ...changed }))}
-            onRemove={() => setDrafts(drafts.toSpliced(index, 1))}
+            problem={draft === refused ? save.error : undefined}
+            onChange={(changed) => change({ rules: drafts.with(index, { ...draft, ...changed }) })}
+            onRemove={() => change({ rules: drafts.toSpliced(index, 1) })}
           />
         ))}
       </div>
       <div>
-        <Button icon={Plus} onClick={add}>
+        <Button icon={Plus} onClick={() => change({ rules: [...drafts, newRule(edit.value)] })}>
           Add a rule
         </Button>
       </div>
@@ -160,17 +144,17 @@ export function RuleEditor({
 }
 
 interface FieldsProps {
-  draft: Draft;
+  draft: RuleDraft;
   number: number;
   columnList: string;
-  problem: string | undefined;
-  onChange: (changed: Partial<Draft>) => void;
+  problem: ApiError | undefined;
+  onChange: (changed: Partial<RuleDraft>) => void;
   onRemove: () => void;
 }
 
 function RuleFields({ draft, number, columnList, problem, onChange, onRemove }: FieldsProps) {
   return (
-    <div className="rule" role="group" aria-label={`Rule ${number}`}>
+    <div className="rule fields" role="group" aria-label={`Rule ${number}`}>
       <Labelled label="Name">
         <input
           required
@@ -191,42 +175,42 @@ function RuleFields({ draft, number, columnList, problem, onChange, onRemove }: 
           ))}
         </select>
       </Labelled>
-      <div className="row">
-        {CHECKS[draft.kind].fields.map(({ name, label, type, isOptional }) => {
-          const value = draft.texts[name] ?? "";
-          const shared = {
-            value,
-            required: !isOptional,
-            onChange: (event: { target: { value: string } }) =>
-              onChange({ texts: { ...draft.texts, [name]: event.target.value } }),
-          };
-          return (
-            <Labelled key={name} label={label}>
-              {type === "lines" ? (
-                <textarea rows={Math.min(value.split("\n").length, 6)} {...shared} />
-              ) : (
-                <input
-                  type={type === "number" ? "number" : "text"}
-                  list={type === "column" ? columnList : undefined}
-                  {...shared}
-                />
-              )}
-            </Labelled>
-          );
-        })}
-        {takesTolerance(draft.kind) && (
-          <Labelled label="Tolerance">
-            <input
-              placeholder="e.g. 10 or 0.5%"
-              pattern="\d+|\d*\.?\d+(e-\d+)?%"
-              title="A number of rows, or a percentage"
-              size={12}
-              value={draft.tolerance}
-              onChange={(event) => onChange({ tolerance: event.target.value.trim() })}
-            />
+
+      {CHECKS[draft.kind].fields.map(({ name, label, type, isOptional }) => {
+        const value = draft.texts[name] ?? "";
+        const shared = {
+          value,
+          required: !isOptional,
+          onChange: (event: { target: { value: string } }) =>
+            onChange({ texts: { ...draft.texts, [name]: event.target.value } }),
+        };
+        return (
+          <Labelled key={name} label={label}>
+            {type === "lines" ? (
+              <textarea rows={Math.min(value.split("\n").length, 6)} {...shared} />
+            ) : (
+              <input
+                type={type === "number" ? "number" : "text"}
+                list={type === "column" ? columnList : undefined}
+                {...shared}
+              />
+            )}
           </Labelled>
-        )}
-      </div>
+        );
+      })}
+      {takesTolerance(draft.kind) && (
+        <Labelled label="Tolerance">
+          <input
+            placeholder="e.g. 10 or 0.5%"
+            pattern="\d+|\d*\.?\d+(e-\d+)?%"
+            title="A number of rows, or a percentage"
+            size={12}
+            value={draft.tolerance}
+            onChange={(event) => onChange({ tolerance: event.target.value.trim() })}
+          />
+        </Labelled>
+      )}
+
       <Labelled label="Severity">
         <select
           value={draft.severity}
@@ -238,9 +222,9 @@ function RuleFields({ draft, number, columnList, problem, onChange, onRemove }: 
       </Labelled>
       <Button variant="quiet" icon={Trash2} label={`Remove rule ${number}`} onClick={onRemove} />
       {problem && (
-        <p className="problem" role="alert">
-          {problem}
-        </p>
+        <div className="problem">
+          <ActionError error={problem} />
+        </div>
       )}
     </div>
   );

@@ -1,6 +1,7 @@
 import { graphql } from "../generated";
 import type { QualityRunFragment } from "../generated/graphql";
 import { utc } from "../ui/format";
+import { Table } from "../ui/Table";
 import { Status } from "./Status";
 
 graphql(`
@@ -33,27 +34,18 @@ export function Runs({ runs }: { runs: QualityRunFragment[] }) {
             <span className="muted">{startedBy(run)}</span>
           </summary>
           {run.results.length > 0 && (
-            <table className="grid">
-              <thead>
-                <tr>
-                  <th>Rule</th>
-                  <th>Result</th>
-                  <th className="number">Failing rows</th>
+            <Table headings={["Rule", "Result", { text: "Failing rows", look: "number" }]}>
+              {run.results.map(({ ruleName, status, severity, failedRowCount, message }, row) => (
+                <tr key={row}>
+                  <th scope="row">{ruleName}</th>
+                  <td>
+                    <Status status={status} severity={severity} />{" "}
+                    <span className="muted small">{message}</span>
+                  </td>
+                  <td className="number">{failedRowCount?.toLocaleString("en")}</td>
                 </tr>
-              </thead>
-              <tbody>
-                {run.results.map(({ ruleName, status, severity, failedRowCount, message }, row) => (
-                  <tr key={row}>
-                    <th scope="row">{ruleName}</th>
-                    <td>
-                      <Status status={status} severity={severity} />{" "}
-                      <span className="muted small">{message}</span>
-                    </td>
-                    <td className="number">{failedRowCount?.toLocaleString("en")}</td>
-                  </tr>
-                ))}
-              </tbody>
-            </table>
+              ))}
+            </Table>
           )}
         </details>
       ))}

@@ -12,8 +12,9 @@ import { sentence } from "../ui/format";
 import { More } from "../ui/More";
 import { Empty } from "../ui/Notice";
 import { Panel } from "../ui/Panel";
+import { useDraft } from "../ui/useDraft";
 import { useUrlState } from "../ui/useUrlState";
-import { RequestCard } from "./RequestCard";
+import { RequestCard, subjectOf } from "./RequestCard";
 
 graphql(`
   fragment Policies on Entity {
@@ -63,7 +64,6 @@ export function Decisions() {
     REQUESTS,
     { state: closed ? null : "OPEN" },
     (data) => data.accessRequests,
-    { fresh: true },
   );
   const me = useViewer().data?.viewer.username;
   const [deciding, setDeciding] = useState<Deciding>();
@@ -109,7 +109,7 @@ export function Decisions() {
                 return (
                   <RequestCard key={request.id} request={request}>
                     {request.state === "OPEN" && (
-                      <div className="row">
+                      <div className="wrap">
                         {button("GRANT", !noGrant, noGrant)}
                         {button("APPROVE", !!noGrant)}
                         {button("DECLINE", false)}
@@ -135,18 +135,22 @@ interface Deciding {
 
 function DecisionDialog({ request, decision, onClose }: Deciding & { onClose: () => void }) {
   const decide = useAction(DECIDE);
-  const [note, setNote] = useState("");
+  const [note = "", setNote] = useDraft<string>(`decision ${request.id}`);
+  function finish() {
+    setNote(undefined);
+    onClose();
+  }
   const input = { id: request.id, decision, note: note || null };
   return (
     <Dialog title={`${sentence(decision)} the request of ${request.requester}`} onClose={onClose}>
       <Form
         submit={sentence(decision)}
         action={decide}
-        onCancel={onClose}
-        onSubmit={async () => (await decide.run({ input })) && onClose()}
+        onCancel={finish}
+        onSubmit={async () => (await decide.run({ input })) && finish()}
       >
         <p>
-          <strong>{request.entity?.qualifiedName}</strong>
+          <strong>{subjectOf(request)}</strong>
         </p>
         <p className="muted">{MEANINGS[decision]}</p>
         <Labelled label="Note (optional)">

@@ -3,7 +3,7 @@ import { usePages } from "../api/usePages";
 import { graphql } from "../generated";
 import { Button } from "../ui/Button";
 import { More } from "../ui/More";
-import { Empty, ErrorNotice } from "../ui/Notice";
+import { ActionError, Empty } from "../ui/Notice";
 import { Panel } from "../ui/Panel";
 import { RequestAccess } from "./RequestAccess";
 import { RequestCard } from "./RequestCard";
@@ -30,7 +30,7 @@ const WITHDRAW = graphql(`
 `);
 
 export function MyRequestsPage() {
-  const pages = usePages(MINE, {}, (data) => data.myAccessRequests, { fresh: true });
+  const pages = usePages(MINE, {}, (data) => data.myAccessRequests);
   const withdraw = useAction(WITHDRAW);
   return (
     <div className="page">
@@ -47,7 +47,7 @@ export function MyRequestsPage() {
         >
           {() => (
             <>
-              <ErrorNotice error={withdraw.error} />
+              <ActionError error={withdraw.error} />
               {!pages.nodes.length && <Empty title="You have not asked for a table" />}
               <ul className="requests">
                 {pages.nodes.map((request) => (

@@ -7,11 +7,12 @@ import { graphql } from "../generated";
 import { Button } from "../ui/Button";
 import { Dialog } from "../ui/Dialog";
 import { Form, Labelled } from "../ui/Form";
+import { useDraft } from "../ui/useDraft";
 
 const REQUEST = graphql(`
   mutation RequestTable($input: RequestAccessInput!) {
     requestAccess(input: $input) {
-      __typename
+      isRepeat
     }
   }
 `);
@@ -38,21 +39,36 @@ export function RequestAccess({ table, nodeKey, variant }: Props) {
 
 function RequestDialog({ table, nodeKey, onClose }: Props & { onClose: () => void }) {
   const request = useAction(REQUEST);
-  const [name, setName] = useState("");
-  const [reason, setReason] = useState("");
-  const [isSent, setIsSent] = useState(false);
+  const [draft = { name: "", reason: "" }, setDraft] = useDraft<{ name: string; reason: string }>(
+    `request ${nodeKey ?? table?.urn ?? ""}`,
+  );
+  const { name, reason } = draft;
+  const [sent, setSent] = useState<{ isRepeat: boolean } | null>();
   const ref = table ? { urn: table.urn } : { name: name.trim() };
   const input = nodeKey ? { nodeKey, reason } : { ref, reason };
+  async function submit() {
+    const done = await request.run({ input });
+    if (!done) return;
+    setSent(done.requestAccess);
+    setDraft(undefined);
+  }
+  function cancel() {
+    setDraft(undefined);
+    onClose();
+  }
+  const recorded = `Your request is recorded. ${table?.name ? "The table's" : "If that table exists, its"} owners will find it in their queue.`;
   return (
     <Dialog
       title={`Request access to ${table ? (table.name ?? "this table") : "a table"}`}
       onClose={onClose}
     >
-      {isSent ? (
+      {sent ? (
         <div className="form">
           <p role="status">
-            Your request is recorded. {table?.name ? "The table's" : "If that table exists, its"}{" "}
-            owners will find it in their queue. Follow it under{" "}
+            {sent.isRepeat
+              ? "You had asked for this already. That request is still open, and now has this reason."
+              : recorded}{" "}
+            Follow it under{" "}
             <Link to="/requests" onClick={onClose}>
               My requests
             </Link>
@@ -65,19 +81,14 @@ function RequestDialog({ table, nodeKey, onClose }: Props & { onClose: () => voi
           </div>
         </div>
       ) : (
-        <Form
-          submit="Send request"
-          action={request}
-          onCancel={onClose}
-          onSubmit={async () => setIsSent(!!(await request.run({ input })))}
-        >
+        <Form submit="Send request" action={request} onCancel={cancel} onSubmit={submit}>
           {!table && !nodeKey && (
             <Labelled label="Table">
               <input
                 required
                 placeholder="catalog.schema.table"
                 value={name}
-                onChange={(event) => setName(event.target.value)}
+                onChange={(event) => setDraft({ ...draft, name: event.target.value })}
               />
             </Labelled>
           )}
@@ -86,7 +97,7 @@ function RequestDialog({ table, nodeKey, onClose }: Props & { onClose: () => voi
               required
               rows={3}
               value={reason}
-              onChange={(event) => setReason(event.target.value)}
+              onChange={(event) => setDraft({ ...draft, reason: event.target.value })}
             />
           </Labelled>
         </Form>

@@ -36,6 +36,14 @@ const TONES = {
   WITHDRAWN: "",
 };
 
+/** What was asked for. A restricted node has only a key, which would tell the reader nothing. */
+export function subjectOf({ entity, askedFor }: RequestFragment): string {
+  if (entity) return entity.qualifiedName;
+  return /^restricted:[\da-f]+$/.test(askedFor)
+    ? "A restricted table in a lineage graph"
+    : askedFor;
+}
+
 /** `children` are what can be done about it. */
 export function RequestCard({
   request,
@@ -53,7 +61,7 @@ export function RequestCard({
             {entity ? (
               <EntityLink urn={entity.urn}>{entity.qualifiedName}</EntityLink>
             ) : (
-              request.askedFor
+              subjectOf(request)
             )}
           </strong>
           <span className={`badge ${TONES[state]}`}>{sentence(state)}</span>

@@ -1,17 +1,19 @@
 import { Check, ShieldCheck, X } from "lucide-react";
-import { useState } from "react";
 
 import { useAction } from "../api/useAction";
-import { reloadPage } from "../api/useGraph";
+
 import { usePages } from "../api/usePages";
+import { Host } from "../entity/Host";
 import { graphql } from "../generated";
 import type { TagSuggestionsQuery } from "../generated/graphql";
 import { Button } from "../ui/Button";
 import { EntityLink } from "../ui/EntityLink";
 import { sentence } from "../ui/format";
 import { More } from "../ui/More";
-import { Empty, ErrorNotice } from "../ui/Notice";
+import { ActionError, Empty } from "../ui/Notice";
 import { Panel } from "../ui/Panel";
+import { Table } from "../ui/Table";
+import { announce, undoBy } from "../ui/Toast";
 
 const SUGGESTIONS = graphql(`
   query TagSuggestions($after: String) {
@@ -26,6 +28,7 @@ const SUGGESTIONS = graphql(`
           qualifiedName
           dataset {
             qualifiedName
+            ...Hosted
           }
         }
         origin {
@@ -47,22 +50,31 @@ const REVIEW = graphql(`
     }
   }
 `);
+const UNREJECT = graphql(`
+  mutation UnrejectTag($input: UndoTagRejectionInput!) {
+    undoTagRejection(input: $input) {
+      __typename
+    }
+  }
+`);
 
 type Suggestion = NonNullable<TagSuggestionsQuery["tagSuggestions"]>["nodes"][number];
 
 export function Suggestions() {
-  const pages = usePages(SUGGESTIONS, {}, (data) => data.tagSuggestions, { fresh: true });
+  const pages = usePages(SUGGESTIONS, {}, (data) => data.tagSuggestions);
   const review = useAction(REVIEW);
-  const [done, setDone] = useState("");
+
   async function decide({ column, tag }: Suggestion, confirmed: boolean) {
     const ref = { urn: column.urn };
-    if (await review.run({ input: { ref, tag, confirmed, expectedState: "UNREVIEWED" } })) {
-      setDone(`${confirmed ? "Confirmed" : "Rejected"} ${tag} on ${column.qualifiedName}.`);
-    } else await reloadPage();
+    const input = { ref, tag, confirmed, expectedState: "UNREVIEWED" as const };
+    if (!(await review.run({ input }))) return;
+    const what = `${tag} on ${column.qualifiedName}.`;
+    if (confirmed) announce(`Confirmed ${what}`);
+    else announce(`Rejected ${what}`, undoBy(UNREJECT, { input: { ref, tag } }));
   }
   const toolbar = (
-    <span className="muted" role="status">
-      {done || "Policies act on a confirmed tag. A rejected one is not suggested again."}
+    <span className="muted">
+      Policies act on a confirmed tag. A rejected one is not suggested again.
     </span>
   );
   return (
@@ -74,56 +86,48 @@ export function Suggestions() {
     >
       {() => (
         <>
-          <ErrorNotice error={review.error} />
+          <ActionError error={review.error} />
           {pages.nodes.length > 0 && (
-            <table className="grid">
-              <thead>
-                <tr>
-                  <th>Column</th>
-                  <th>Table</th>
-                  <th>Tag</th>
-                  <th>Why</th>
-                  <th>
-                    <span className="visually-hidden">Decision</span>
+            <Table
+              headings={["Column", "Table", "Tag", "Why", { text: "Decision", look: "hidden" }]}
+            >
+              {pages.nodes.map((each) => (
+                <tr key={each.column.urn + each.tag}>
+                  <th scope="row">
+                    <EntityLink urn={each.column.urn}>{each.column.path}</EntityLink>
                   </th>
+                  <td>
+                    {each.column.dataset.qualifiedName}
+                    <Host of={each.column.dataset} />
+                  </td>
+                  <td>
+                    <span className="badge warning">{each.tag}</span>
+                  </td>
+                  <td className="muted">
+                    <Why {...each} />
+                  </td>
+                  <td>
+                    <div className="row decision">
+                      <Button
+                        icon={Check}
+                        disabled={review.running}
+                        onClick={() => void decide(each, true)}
+                      >
+                        Confirm
+                      </Button>
+                      <Button
+                        icon={X}
+                        variant="quiet"
+                        disabled={review.running}
+                        onClick={() => void decide(each, false)}
+                      >
+                        Reject
+                      </Button>
+                    </div>
+                  </td>
                 </tr>
-              </thead>
-              <tbody>
-                {pages.nodes.map((each) => (
-                  <tr key={each.column.urn + each.tag}>
-                    <th scope="row">
-                      <EntityLink urn={each.column.urn}>{each.column.path}</EntityLink>
-                    </th>
-                    <td>{each.column.dataset.qualifiedName}</td>
-                    <td>
-                      <span className="badge warning">{each.tag}</span>
-                    </td>
-                    <td className="muted">
-                      <Why {...each} />
-                    </td>
-                    <td>
-                      <div className="row decision">
-                        <Button
-                          icon={Check}
-                          disabled={review.running}
-                          onClick={() => void decide(each, true)}
-                        >
-                          Confirm
-                        </Button>
-                        <Button
-                          icon={X}
-                          variant="quiet"
-                          disabled={review.running}
-                          onClick={() => void decide(each, false)}
-                        >
-                          Reject
-                        </Button>
-                      </div>
-                    </td>
-                  </tr>
-                ))}
-              </tbody>
-            </table>
+              ))}
+            </Table>
           )}
           {!pages.nodes.length && !pages.loadMore && (
             <Empty icon={ShieldCheck} title="No suggestions are waiting" />

@@ -5,6 +5,7 @@ import { type KeyboardEvent, useEffect, useId, useRef, useState } from "react";
 import { useLocation, useNavigate } from "react-router";
 
 import { useGraph } from "../api/useGraph";
+import { Host } from "../entity/Host";
 import { graphql } from "../generated";
 import { useRecents } from "../home/Recents";
 import { entityPath } from "../ui/EntityLink";
@@ -22,6 +23,7 @@ const SUGGESTIONS = graphql(`
         name
         qualifiedName
         platform
+        ...Hosted
       }
     }
   }
@@ -104,7 +106,10 @@ export function SearchBox() {
               onClick={() => go(option.urn)}
             >
               <KindIcon kind={option.kind} />
-              <span className="truncate grow">{titleOf(option)}</span>
+              <span className="truncate grow">
+                {titleOf(option)}
+                <Host of={option} />
+              </span>
               <span className="muted small">{platformOf(option.platform).label}</span>
             </div>
           ))}

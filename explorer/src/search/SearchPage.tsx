@@ -1,8 +1,10 @@
-import { SearchX } from "lucide-react";
+import { ListFilter, SearchX } from "lucide-react";
+import { useState } from "react";
 import { useSearchParams } from "react-router";
 
 import { useGraph } from "../api/useGraph";
 import { usePages } from "../api/usePages";
+import { Host } from "../entity/Host";
 import { Standing } from "../entity/Standing";
 import { graphql } from "../generated";
 import type { FacetField, SearchQuery } from "../generated/graphql";
@@ -41,7 +43,7 @@ const QUALITY = graphql(`
 `);
 
 const SEARCH = graphql(`
-  query Search($text: String!, $filter: SearchFilter!, $after: String) {
+  query Search($text: String!, $filter: SearchFilter!, $values: Int!, $after: String) {
     search(text: $text, filter: $filter, first: 25, after: $after) {
       totalCount
       totalIsExact
@@ -54,6 +56,7 @@ const SEARCH = graphql(`
           name
           qualifiedName
           platform
+          ...Hosted
           description
           tags {
             name
@@ -61,7 +64,7 @@ const SEARCH = graphql(`
           ...Standing
         }
       }
-      facets(first: 12) {
+      facets(first: $values) {
         ...FacetCounts
       }
       pageInfo {
@@ -73,14 +76,23 @@ const SEARCH = graphql(`
 `);
 
 type Results = NonNullable<SearchQuery["search"]>;
+/** How many values of each facet are listed at first, and how many on request. */
+const [FEW_VALUES, MANY_VALUES] = [12, 200];
 const FIELDS = Object.keys(FACETS) as FacetField[];
 
 export function SearchPage() {
   const [params, setParams] = useSearchParams();
   const text = params.get("q") ?? "";
-  const pages = usePages(SEARCH, { text, filter: filterOf(params) }, (data) => data.search, {
-    keepPrevious: true,
-  });
+  const [values, setValues] = useState(FEW_VALUES);
+  const [hasFilters, setHasFilters] = useState(false);
+  const pages = usePages(
+    SEARCH,
+    { text, filter: filterOf(params), values },
+    (data) => data.search,
+    {
+      keepPrevious: true,
+    },
+  );
   const results = pages.data?.search;
   const quality = useGraph(QUALITY, { text, filter: filterOf(params) }, { keepPrevious: true });
   const facets = [...(results?.facets ?? []), ...(quality.data?.search?.facets ?? [])];
@@ -93,6 +105,15 @@ export function SearchPage() {
         <h1>{heading}</h1>
       </header>
       <div className="page-body search-page">
+        <div className="filters-switch">
+          <Button
+            icon={ListFilter}
+            aria-expanded={hasFilters}
+            onClick={() => setHasFilters(!hasFilters)}
+          >
+            Filters
+          </Button>
+        </div>
         <Panel
           query={pages}
           what="results"
@@ -132,10 +153,16 @@ export function SearchPage() {
             </>
           )}
         </Panel>
-        <aside className="stack" aria-label="Filters">
+        <aside className={hasFilters ? "stack open" : "stack"} aria-label="Filters">
           {FIELDS.map((field) => (
             <Facet key={field} field={field} counts={facets.find((each) => each.field === field)} />
           ))}
+          {values === FEW_VALUES && facets.some(({ hasMore }) => hasMore) && (
+            <Button onClick={() => setValues(MANY_VALUES)}>More values</Button>
+          )}
+          {results && quality.errors[0] && (
+            <Notice tone="warning">Quality cannot be counted. {quality.errors[0].message}</Notice>
+          )}
         </aside>
       </div>
     </div>
@@ -149,6 +176,7 @@ function Hit({ entity, reasons }: Results["nodes"][number]) {
       <div className="grow">
         <div className="wrap">
           <EntityLink urn={entity.urn}>{titleOf(entity)}</EntityLink>
+          <Host of={entity} />
           <Standing entity={entity} />
           {entity.tags?.map(({ name }) => (
             <span key={name} className="badge">

@@ -50,6 +50,7 @@ export function filterOf(params: URLSearchParams): SearchFilter {
 export function labelOf(field: FacetField, value: string): string {
   if (field === "KIND" && value in KINDS) return KINDS[value as EntityKind].label;
   if (field === "PLATFORM") return platformOf(value).label;
+  if (field === "OWNER") return value.replace(/^USER:/, "").replace(/^GROUP:(.*)/s, "$1 (group)");
   if (field === "GAP" || field === "QUALITY") return sentence(value);
   if (isYesOrNo(field)) return sentence(value === "true" ? field : `NOT_${field}`);
   return value;

@@ -1,22 +1,33 @@
 import "./shell.css";
 
-import { LogOut, PanelLeft, SunMoon } from "lucide-react";
+import { PanelLeft, SunMoon } from "lucide-react";
 import { useRef, useState } from "react";
 import { Link, NavLink, Outlet, useLocation, useSearchParams } from "react-router";
 
-import { signOut } from "../auth/session";
-import type { ViewerQuery } from "../generated/graphql";
+import type { Viewer } from "../auth/viewer";
 import { SearchBox } from "../search/SearchBox";
 import { CatalogTree } from "../tree/CatalogTree";
 import { Button } from "../ui/Button";
 import { ErrorBoundary } from "../ui/ErrorBoundary";
+import { Toast } from "../ui/Toast";
 import logo from "./logo.svg";
+import { SignOut } from "./SignOut";
 import { switchTheme } from "./theme";
+import { useScrollMemory } from "./useScrollMemory";
 
-export function Shell({ viewer }: { viewer: ViewerQuery["viewer"] }) {
+/** As in narrow.css, where the tree covers the page. */
+const isPhone = () => innerWidth < 640;
+
+export function Shell({ viewer }: { viewer: Viewer }) {
   const [hasTree, setHasTree] = useState(() => innerWidth >= 900);
   const main = useRef<HTMLElement>(null);
   const page = useLocation().pathname + useSearchParams()[0].get("urn");
+  const [treePage, setTreePage] = useState(page);
+  if (treePage !== page) {
+    setTreePage(page);
+    if (isPhone()) setHasTree(false);
+  }
+  useScrollMemory(main);
   const standing = [
     `Workspace: ${viewer.workspace}`,
     `Roles: ${viewer.roles.join(", ") || "none"}`,
@@ -52,7 +63,7 @@ export function Shell({ viewer }: { viewer: ViewerQuery["viewer"] }) {
             {viewer.username}
           </span>
           <Button variant="quiet" icon={SunMoon} label="Light or dark" onClick={switchTheme} />
-          <Button variant="quiet" icon={LogOut} label="Sign out" onClick={() => void signOut()} />
+          <SignOut viewer={viewer} />
         </div>
       </header>
       <nav className="sidebar" aria-label="Catalogs" hidden={!hasTree}>
@@ -63,6 +74,7 @@ export function Shell({ viewer }: { viewer: ViewerQuery["viewer"] }) {
           <Outlet />
         </ErrorBoundary>
       </main>
+      <Toast page={page} />
     </div>
   );
 }

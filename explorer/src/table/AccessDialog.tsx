@@ -1,11 +1,10 @@
-import { useState } from "react";
-
 import { useAction } from "../api/useAction";
 import { graphql } from "../generated";
 import type { PrincipalInput, PrincipalKind, Privilege } from "../generated/graphql";
 import { Dialog } from "../ui/Dialog";
 import { Form, Labelled } from "../ui/Form";
 import { sentence } from "../ui/format";
+import { useDraft } from "../ui/useDraft";
 
 const GRANT = graphql(`
   mutation GrantAccess($input: AccessInput!) {
@@ -59,11 +58,19 @@ interface Props {
 
 export function AccessDialog({ table, start, onClose }: Props) {
   const action = useAction(start.verb === "Grant" ? GRANT : REVOKE);
-  const [principal, setPrincipal] = useState(start.principal);
-  const [privileges, setPrivileges] = useState(start.privileges);
+  const [draft = start, setDraft] = useDraft<AccessChange>(
+    `access ${table.urn} ${JSON.stringify(start)}`,
+  );
+  const { principal, privileges } = draft;
+  const setPrincipal = (next: PrincipalInput) => setDraft({ ...draft, principal: next });
+  const setPrivileges = (next: Privilege[]) => setDraft({ ...draft, privileges: next });
+  function finish(outcome?: string) {
+    setDraft(undefined);
+    onClose(outcome);
+  }
   async function submit() {
     const done = await action.run({ input: { ref: { urn: table.urn }, principal, privileges } });
-    if (done) onClose(OUTCOMES[start.verb][done.outcome?.changed ? "changed" : "same"]);
+    if (done) finish(OUTCOMES[start.verb][done.outcome?.changed ? "changed" : "same"]);
   }
   const toggle = (one: Privilege) =>
     setPrivileges(
@@ -71,8 +78,8 @@ export function AccessDialog({ table, start, onClose }: Props) {
     );
   return (
     <Dialog title={`${start.verb} access to ${table.name}`} onClose={() => onClose()}>
-      <Form submit={start.verb} action={action} onSubmit={submit} onCancel={() => onClose()}>
-        <div className="row">
+      <Form submit={start.verb} action={action} onSubmit={submit} onCancel={() => finish()}>
+        <div className="fields">
           <Labelled label="Kind">
             <select
               value={principal.kind}

@@ -15,6 +15,7 @@ import { Markdown } from "../ui/Markdown";
 import { More } from "../ui/More";
 import { Empty } from "../ui/Notice";
 import { Panel } from "../ui/Panel";
+import { Table } from "../ui/Table";
 import { useUrlState } from "../ui/useUrlState";
 
 graphql(`
@@ -76,7 +77,7 @@ const FIELDS = graphql(`
 type Column = ColumnRowFragment & { members?: ColumnRowFragment[] };
 
 export function useColumns(urn: string, enabled = true) {
-  return usePages(COLUMNS, { urn }, columnsOf, { enabled });
+  return usePages(COLUMNS, { urn }, columnsOf, { enabled, isShared: true });
 }
 
 function columnsOf({ entity }: ColumnsQuery) {
@@ -95,7 +96,8 @@ export function Columns({ urn }: { urn: string }) {
 
   // A filter is of all the columns, and a linked one may be on any page.
   const [linked] = useUrlState("field");
-  const loadRest = (filter || linked) && !pages.loading ? pages.loadMore : undefined;
+  const loadRest =
+    (filter || linked) && !pages.loading && !pages.moreError ? pages.loadMore : undefined;
   useEffect(() => loadRest?.(), [loadRest]);
 
   return (
@@ -114,23 +116,15 @@ export function Columns({ urn }: { urn: string }) {
       >
         {() =>
           shown.length ? (
-            <table className="grid columns" aria-label="Columns">
-              <thead>
-                <tr>
-                  <th>Name</th>
-                  <th>Type</th>
-                  <th>Description</th>
-                  <th>
-                    <span className="visually-hidden">Edit</span>
-                  </th>
-                </tr>
-              </thead>
-              <tbody>
-                {shown.map((column) => (
-                  <Rows key={column.urn} column={column} depth={0} />
-                ))}
-              </tbody>
-            </table>
+            <Table
+              className="columns"
+              aria-label="Columns"
+              headings={["Name", "Type", "Description", { text: "Edit", look: "hidden" }]}
+            >
+              {shown.map((column) => (
+                <Rows key={column.urn} column={column} depth={0} />
+              ))}
+            </Table>
           ) : (
             !pages.loadMore && (
               <Empty title={filter ? "No column matches" : "No columns that you may see"} />
@@ -161,17 +155,19 @@ function Rows({ column, depth }: { column: Column; depth: number }) {
   return (
     <>
       <tr ref={row} className={isChosen ? "chosen" : undefined}>
-        <th scope="row" style={{ paddingLeft: 12 + depth * 18 }}>
-          {column.name}
-          {hasFields && (
-            <Button
-              variant="quiet"
-              icon={ChevronRight}
-              label={`Fields of ${column.path}`}
-              aria-expanded={isOpen}
-              onClick={() => setIsOpen(!isOpen)}
-            />
-          )}
+        <th scope="row">
+          <div style={{ paddingLeft: depth * 18 }}>
+            {column.name}
+            {hasFields && (
+              <Button
+                variant="quiet"
+                icon={ChevronRight}
+                label={`Fields of ${column.path}`}
+                aria-expanded={isOpen}
+                onClick={() => setIsOpen(!isOpen)}
+              />
+            )}
+          </div>
         </th>
         <td className="mono muted truncate" title={column.dataType ?? undefined}>
           {column.dataType}

@@ -6,6 +6,7 @@ import { utc } from "../ui/format";
 import { More } from "../ui/More";
 import { Empty } from "../ui/Notice";
 import { Panel } from "../ui/Panel";
+import { Table } from "../ui/Table";
 
 const HISTORY = graphql(`
   query History($urn: String!, $after: String) {
@@ -39,32 +40,22 @@ export function History({ urn }: { urn: string }) {
       {() =>
         pages.nodes.length ? (
           <>
-            <table className="grid">
-              <thead>
-                <tr>
-                  <th>Version</th>
-                  <th>Committed</th>
-                  <th>Operation</th>
-                  <th>User</th>
+            <Table headings={["Version", "Committed", "Operation", "User"]}>
+              {pages.nodes.map(({ version, committedAt, operation, userName }) => (
+                <tr key={version}>
+                  <th scope="row">{version}</th>
+                  <td>
+                    {committedAt ? (
+                      <time dateTime={committedAt}>{utc(committedAt)}</time>
+                    ) : (
+                      <span className="muted">Not recorded</span>
+                    )}
+                  </td>
+                  <td>{operation && <span className="badge">{operation}</span>}</td>
+                  <td>{userName ?? <span className="muted">Not recorded</span>}</td>
                 </tr>
-              </thead>
-              <tbody>
-                {pages.nodes.map(({ version, committedAt, operation, userName }) => (
-                  <tr key={version}>
-                    <th scope="row">{version}</th>
-                    <td>
-                      {committedAt ? (
-                        <time dateTime={committedAt}>{utc(committedAt)}</time>
-                      ) : (
-                        <span className="muted">Not recorded</span>
-                      )}
-                    </td>
-                    <td>{operation && <span className="badge">{operation}</span>}</td>
-                    <td>{userName ?? <span className="muted">Not recorded</span>}</td>
-                  </tr>
-                ))}
-              </tbody>
-            </table>
+              ))}
+            </Table>
             <More pages={pages} />
           </>
         ) : (

@@ -12,7 +12,7 @@ import { EntityLink } from "../ui/EntityLink";
 import { counted } from "../ui/format";
 import { Panel } from "../ui/Panel";
 import { PlatformBadge } from "../ui/Platform";
-import { Ago } from "../ui/Time";
+import { Age, Ago } from "../ui/Time";
 import { Columns } from "./Columns";
 
 // All from the gateway's own store.
@@ -59,7 +59,8 @@ export function Overview({ urn }: { urn: string }) {
   const entity = useEntity(urn).data?.entity;
   const offered = entity?.capabilities ?? [];
   const [hasLineage, hasQuality] = [offered.includes("LINEAGE"), offered.includes("READ_QUALITY")];
-  const { data, errors } = useGraph(SUMMARY, { urn, hasLineage, hasQuality });
+  const summary = useGraph(SUMMARY, { urn, hasLineage, hasQuality }, { isLive: true });
+  const { data, errors } = summary;
   const table = narrow(data?.entity, "Table");
   const missing = (field: string) => (
     <Missing error={data ? errorAt(errors, field) : errors[0]} isPending={!data} />
@@ -104,7 +105,7 @@ export function Overview({ urn }: { urn: string }) {
     </>
   );
   return (
-    <About urn={urn} facts={facts}>
+    <About urn={urn} facts={facts} status={summary}>
       {offered.includes("COLUMNS") && <Columns urn={urn} />}
       {offered.includes("READ_SQL") && <Definition urn={urn} />}
     </About>
@@ -143,6 +144,9 @@ function Measures({ urn }: { urn: string }) {
         <Button variant="link" onClick={query.refresh}>
           Read again
         </Button>
+        <div>
+          <Age query={query} />
+        </div>
       </dd>
       <dt>Changed</dt>
       <dd>{table.lastChangedAt ? <Ago at={table.lastChangedAt} /> : missing("lastChangedAt")}</dd>

@@ -9,6 +9,7 @@ import { Button } from "../ui/Button";
 import { sentence } from "../ui/format";
 import { Notice } from "../ui/Notice";
 import { Panel } from "../ui/Panel";
+import { Table } from "../ui/Table";
 import { type AccessChange, AccessDialog, REVOCABLE } from "./AccessDialog";
 
 graphql(`
@@ -169,41 +170,33 @@ function Items<Item extends PolicyRowFragment>({
     <section className="stack tight">
       <h2>{title}</h2>
       {items.length ? (
-        <table className="grid policies" aria-label={title}>
-          <thead>
-            <tr>
-              <th>Who</th>
-              <th>{heading}</th>
-              <th>Policy</th>
-              <th>
-                <span className="visually-hidden">Action</span>
+        <Table
+          className="policies"
+          aria-label={title}
+          headings={["Who", heading, "Policy", { text: "Action", look: "hidden" }]}
+        >
+          {items.map((item, index) => (
+            <tr key={index}>
+              <th scope="row">
+                {item.principal.name}{" "}
+                <span className="muted small">{item.principal.kind.toLowerCase()}</span>
               </th>
+              <td>{children(item)}</td>
+              <td>
+                <div className="wrap">
+                  {item.policy.name ?? `Policy ${item.policy.id}`}
+                  {item.isInherited && (
+                    <span className="badge">
+                      Inherited: {item.policy.tag ?? sentence(item.policy.scope).toLowerCase()}
+                    </span>
+                  )}
+                  {item.isConditional && <span className="badge warning">Conditional</span>}
+                </div>
+              </td>
+              <td className="number">{action?.(item)}</td>
             </tr>
-          </thead>
-          <tbody>
-            {items.map((item, index) => (
-              <tr key={index}>
-                <th scope="row">
-                  {item.principal.name}{" "}
-                  <span className="muted small">{item.principal.kind.toLowerCase()}</span>
-                </th>
-                <td>{children(item)}</td>
-                <td>
-                  <div className="wrap">
-                    {item.policy.name ?? `Policy ${item.policy.id}`}
-                    {item.isInherited && (
-                      <span className="badge">
-                        Inherited: {item.policy.tag ?? sentence(item.policy.scope).toLowerCase()}
-                      </span>
-                    )}
-                    {item.isConditional && <span className="badge warning">Conditional</span>}
-                  </div>
-                </td>
-                <td className="number">{action?.(item)}</td>
-              </tr>
-            ))}
-          </tbody>
-        </table>
+          ))}
+        </Table>
       ) : (
         <p className="muted">None</p>
       )}

@@ -5,6 +5,7 @@ import { narrow } from "../api/narrow";
 import { useGraph } from "../api/useGraph";
 import { graphql } from "../generated";
 import type { PreviewMode, PreviewRowsFragment } from "../generated/graphql";
+import { RequestAccess } from "../review/RequestAccess";
 import { Button } from "../ui/Button";
 import { downloadCsv } from "../ui/csv";
 import { ExternalLink } from "../ui/ExternalLink";
@@ -80,13 +81,16 @@ const NUMERIC =
   /^(tinyint|smallint|bigint|int|integer|long|short|byte|real|float|double|decimal|numeric)\b/i;
 
 export function Preview({ urn, name }: { urn: string; name: string }) {
-  const [limit, setLimit] = useUrlState("limit", "10");
+  const [askedLimit, setLimit] = useUrlState("limit", "10");
+  const limit = /^[1-9]\d{0,8}$/.test(askedLimit) ? askedLimit : "10";
   const [sample, setSample] = useUrlState("sample");
   const mode: PreviewMode = sample ? "APPROXIMATE_SAMPLE" : "FIRST_ROWS";
   const variables = { urn, limit: Number(limit), mode, ...scopeOf(useSearchParams()[0]) };
   const query = useGraph(PREVIEW, variables, { readsTable: true });
   const preview = narrow(query.data?.entity, "Table")?.preview;
   const editorUrl = narrow(useGraph(EDITOR, variables).data?.entity, "Table")?.sqlEditorUrl;
+  const isRefused =
+    query.errors.some(({ code }) => code === "FORBIDDEN") || !!preview?.deniedColumns.length;
   const editor = editorUrl && (
     <ExternalLink href={editorUrl}>Open query in SQL editor</ExternalLink>
   );
@@ -129,6 +133,7 @@ export function Preview({ urn, name }: { urn: string; name: string }) {
           >
             Export CSV
           </Button>
+          {isRefused && <RequestAccess table={{ urn, name }} />}
           {editor}
         </>
       }

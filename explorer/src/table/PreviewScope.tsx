@@ -1,6 +1,6 @@
 /** Which columns and which partition a preview reads. */
 
-import { Columns3 } from "lucide-react";
+import { Columns3, X } from "lucide-react";
 import { useState } from "react";
 import { useSearchParams } from "react-router";
 
@@ -29,25 +29,45 @@ const PARTITIONS = graphql(`
   }
 `);
 
+/** The parameters of the address that hold it. */
+const PARAMS = ["select", "partition", "equals", "null"];
+
+function withoutScope(params: URLSearchParams): URLSearchParams {
+  return new URLSearchParams([...params].filter(([name]) => !PARAMS.includes(name)));
+}
+
 export function scopeOf(params: URLSearchParams) {
   const columns = params.getAll("select");
   const column = params.get("partition");
+  const value = params.has("null") ? null : (params.get("equals") ?? "");
   return {
     columns: columns.length ? columns : null,
-    partitions: column ? [{ column, values: [params.get("equals") ?? ""] }] : null,
+    partitions: column ? [{ column, values: [value] }] : null,
   };
 }
 
 export function PreviewScope({ urn }: { urn: string }) {
   const [isOpen, setIsOpen] = useState(false);
-  const { columns, partitions } = scopeOf(useSearchParams()[0]);
-  const where = partitions?.map(({ column, values }) => ` where ${column} = ${values[0]}`);
+  const [params, setParams] = useSearchParams();
+  const { columns, partitions } = scopeOf(params);
+  const where = partitions?.map(
+    ({ column, values: [value] }) =>
+      ` where ${column} ${value === null ? "is NULL" : `= ${value}`}`,
+  );
   return (
     <>
       <Button icon={Columns3} onClick={() => setIsOpen(true)}>
         {columns ? counted(columns.length, "column") : where ? "Columns" : "Choose columns"}
         {where}
       </Button>
+      {(columns || partitions) && (
+        <Button
+          icon={X}
+          variant="quiet"
+          label="Preview the whole table"
+          onClick={() => setParams(withoutScope(params))}
+        />
+      )}
       {isOpen && <ScopeDialog urn={urn} onClose={() => setIsOpen(false)} />}
     </>
   );
@@ -58,19 +78,24 @@ function ScopeDialog({ urn, onClose }: { urn: string; onClose: () => void }) {
   const [picked, setPicked] = useState(params.getAll("select"));
   const [partition, setPartition] = useState(params.get("partition") ?? "");
   const [value, setValue] = useState(params.get("equals") ?? "");
+  const [isNull, setIsNull] = useState(params.has("null"));
   const columns = useColumns(urn);
   const partitioning = useGraph(PARTITIONS, { urn }, { readsTable: true });
   const table = narrow(partitioning.data?.entity, "Table");
   // Where the partition columns are unknown, as for a view, any column may be named.
   const filterable = table ? (table.partitionColumns ?? columns.nodes) : [];
+  // What a link names stays on offer though the user cannot see it, so that it can be taken off.
+  const offered = (known: { path: string }[], param: string) => [
+    ...new Set([...known.map(({ path }) => path), ...params.getAll(param)]),
+  ];
 
   function apply() {
-    const next = new URLSearchParams(params);
-    for (const name of ["select", "partition", "equals"]) next.delete(name);
+    const next = withoutScope(params);
     for (const path of picked) next.append("select", path);
     if (partition) {
       next.set("partition", partition);
-      next.set("equals", value);
+      if (isNull) next.set("null", "1");
+      else next.set("equals", value);
     }
     setParams(next);
     onClose();
@@ -85,7 +110,7 @@ function ScopeDialog({ urn, onClose }: { urn: string; onClose: () => void }) {
         <Panel query={columns} what="columns" select={() => columns.nodes} bare>
           {(all) => (
             <div className="column-picker">
-              {all.map(({ path }) => (
+              {offered(all, "select").map((path) => (
                 <label key={path} className="row">
                   <input
                     type="checkbox"
@@ -101,11 +126,11 @@ function ScopeDialog({ urn, onClose }: { urn: string; onClose: () => void }) {
         <More pages={columns} />
         <ErrorNotice error={partitioning.errors[0]} onRetry={partitioning.refresh} />
         {(filterable.length > 0 || partition) && (
-          <div className="row">
+          <div className="fields">
             <Labelled label="Partition">
               <select value={partition} onChange={(event) => setPartition(event.target.value)}>
                 <option value="">All</option>
-                {filterable.map(({ path }) => (
+                {offered(filterable, "partition").map((path) => (
                   <option key={path} value={path}>
                     {path}
                   </option>
@@ -114,11 +139,20 @@ function ScopeDialog({ urn, onClose }: { urn: string; onClose: () => void }) {
             </Labelled>
             <Labelled label="Equals">
               <input
-                disabled={!partition}
-                value={value}
+                disabled={!partition || isNull}
+                value={isNull ? "" : value}
                 onChange={(event) => setValue(event.target.value)}
               />
             </Labelled>
+            <label className="field">
+              <input
+                type="checkbox"
+                disabled={!partition}
+                checked={isNull}
+                onChange={(event) => setIsNull(event.target.checked)}
+              />
+              Is NULL
+            </label>
           </div>
         )}
       </Form>

@@ -20,7 +20,8 @@ export function TablePage({ urn, name }: { urn: string; name: string }) {
   return (
     <>
       <EntityHeader urn={urn}>
-        <RequestAccess table={{ urn, name }} />
+        {/* Where there is a preview, that tab offers this once the engine has refused. */}
+        {refusal("PREVIEW") && <RequestAccess table={{ urn, name }} />}
       </EntityHeader>
       <Tabs
         label="Table"

@@ -9,9 +9,10 @@ import { pathOf, useEntity } from "../entity/useEntity";
 import { Button } from "../ui/Button";
 import { entityPath } from "../ui/EntityLink";
 import { useCopy } from "../ui/useCopy";
-import { moved, TypeAhead } from "./keys";
+import { moved } from "./keys";
 import { TreeRow } from "./TreeRow";
 import { keyOf, type Row, useRows } from "./useRows";
+import { useTypedName } from "./useTypedName";
 
 const ROW_PIXELS = 26;
 /** How far down a branch the tree goes by itself, to find the entity whose page is open. */
@@ -24,7 +25,7 @@ export function CatalogTree() {
   const tree = useRows(includeSystem);
   const { rows, loadMore } = tree;
   const [copied, copy] = useCopy();
-  const [typeAhead] = useState(() => new TypeAhead());
+
   // The row that ends a branch goes when its page comes, and the keyboard stays where it was.
   const [active, setActive] = useState({ key: "", index: 0 });
   const found = rows.findIndex((row) => row.key === active.key && row.type === "node");
@@ -53,6 +54,7 @@ export function CatalogTree() {
     setActive({ key: rows[index]?.key ?? "", index });
     list.scrollToIndex(index);
   }
+  const typed = useTypedName(tree, moveTo);
   const currentKey = useFollowedPage(tree, moveTo);
 
   function choose(row: Row) {
@@ -64,6 +66,7 @@ export function CatalogTree() {
     const item = row?.type === "node" ? row : undefined;
     const to = moved(rows, at, event.key);
     if (!row || event.altKey) return;
+    typed.stop();
     if (event.ctrlKey || event.metaKey) {
       if (event.key !== "c" || !item) return;
       copy(item.node.qualifiedName);
@@ -71,7 +74,7 @@ export function CatalogTree() {
     else if (event.key === "ArrowRight" && item?.isOpen === false) tree.toggle(row.key);
     else if (event.key === "ArrowLeft" && item?.isOpen) tree.toggle(row.key);
     else if (to !== undefined) moveTo(to);
-    else if (/^[^/]$/.test(event.key)) moveTo(typeAhead.find(rows, at, event.key, event.timeStamp));
+    else if (/^[^/]$/.test(event.key)) typed.type(event.key, event.timeStamp, at);
     else return;
     event.preventDefault();
   }
@@ -90,6 +93,8 @@ export function CatalogTree() {
         aria-activedescendant={`${id}-${at}`}
         tabIndex={0}
         onKeyDown={onKeyDown}
+        onBlur={typed.stop}
+        onPointerDown={typed.stop}
       >
         <div style={{ height: list.getTotalSize() }}>
           {shown.map(({ index, start }) => {
@@ -117,7 +122,7 @@ export function CatalogTree() {
         </div>
       </div>
       <div role="status" className="toast">
-        {copied}
+        {copied || typed.status}
       </div>
       <label className="field">
         <input

@@ -23,20 +23,20 @@ export function moved(rows: Row[], at: number, key: string): number | undefined 
   return to === undefined ? undefined : Math.max(0, Math.min(to, rows.length - 1));
 }
 
-/** Finds the next row whose name starts with what was just typed. */
+/** Gathers the letters that are typed with no pause between them. */
 export class TypeAhead {
   #text = "";
   #typedAt = -Infinity;
 
-  find(rows: Row[], at: number, letter: string, now: number): number {
+  add(letter: string, now: number): string {
     if (now - this.#typedAt > TYPING_PAUSE_MILLISECONDS) this.#text = "";
-    const from = this.#text ? at : at + 1;
-    this.#text += letter.toLowerCase();
     this.#typedAt = now;
-    const matches = (row: Row) =>
-      row.type === "node" && row.node.name.toLowerCase().startsWith(this.#text);
-    const next = rows.findIndex((row, index) => index >= from && matches(row));
-    const found = next >= 0 ? next : rows.findIndex(matches);
-    return found >= 0 ? found : at;
+    return (this.#text += letter.toLowerCase());
   }
+}
+
+/** The first row from `from` on that passes the test, going round at the end. -1 if none does. */
+export function nextWhere(rows: Row[], from: number, test: (row: Row) => boolean): number {
+  const next = rows.findIndex((row, index) => index >= from && test(row));
+  return next >= 0 ? next : rows.findIndex(test);
 }

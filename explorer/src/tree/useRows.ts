@@ -9,7 +9,7 @@ import { type BranchPage, loadBranch, type Path } from "./branches";
 
 export type Row = { key: string; level: number } & (
   | { type: "node"; node: TreeNodeFragment; isOpen?: boolean; position: number; siblings: number }
-  | { type: "note"; text: string }
+  | { type: "note" | "loading"; text: string }
   | { type: "more"; text: string; branch: string; cursor: string }
   | { type: "failure"; text: string; retry: () => void }
 );
@@ -100,7 +100,7 @@ function rowsOf(path: Path, pagesOf: (branch: string) => UseQueryResult<BranchPa
   const end = { key: `${branch} end`, level };
   const connection = last.data?.connection;
   if (!connection && (last.isFetching || !last.data)) {
-    rows.push({ ...end, type: "note", text: "Loading…" });
+    rows.push({ ...end, type: "loading", text: "Loading…" });
   } else if (!connection) {
     const text = last.data?.errors[0]?.message ?? "It is gone, or hidden from you.";
     rows.push({ ...end, type: "failure", text, retry: () => void last.refetch() });

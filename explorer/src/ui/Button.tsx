@@ -15,12 +15,15 @@ export function Button({
   icon: Icon,
   label,
   disabledReason,
+  disabled,
   className = "",
   children,
   onClick,
   ...rest
 }: Props) {
   const reasonId = useId();
+  // Never the `disabled` attribute, which would drop the focus.
+  const isOff = disabled || Boolean(disabledReason);
   return (
     <span className="has-tip" onPointerEnter={placeTip} onFocus={placeTip}>
       <button
@@ -28,9 +31,9 @@ export function Button({
         className={`button ${variant} ${children ? "" : "icon-only"} ${className}`}
         aria-label={label}
         title={disabledReason ? undefined : label}
-        aria-disabled={disabledReason ? true : undefined}
+        aria-disabled={isOff || undefined}
         aria-describedby={disabledReason ? reasonId : undefined}
-        onClick={disabledReason ? (event) => event.preventDefault() : onClick}
+        onClick={isOff ? (event) => event.preventDefault() : onClick}
         {...rest}
       >
         {Icon && <Icon size={14} aria-hidden />}

@@ -1,8 +1,9 @@
-import { type ReactNode, useEffect, useState } from "react";
+import { type ReactNode, useState } from "react";
 
 import type { ApiError } from "../api/client";
 import { Button } from "./Button";
-import { ErrorNotice } from "./Notice";
+import { useReturnedFocus } from "./focus";
+import { ActionError } from "./Notice";
 
 interface Props {
   /** The words on its button. */
@@ -10,30 +11,39 @@ interface Props {
   onSubmit: () => unknown;
   onCancel?: () => void;
   action?: { running: boolean; error: ApiError | undefined };
+  /** A `StaleEdit`, while someone else's change stands in the way. It cannot be sent meanwhile. */
+  stale?: ReactNode;
   children?: ReactNode;
 }
 
 /** When it closes, the focus goes back to what opened it. */
-export function Form({ submit, onSubmit, onCancel, action, children }: Props) {
-  const [before] = useState({ focused: document.activeElement, error: action?.error });
-  useEffect(
-    () => () => {
-      if (document.activeElement === document.body) (before.focused as HTMLElement | null)?.focus();
-    },
-    [before],
-  );
+export function Form({ submit, onSubmit, onCancel, action, stale, children }: Props) {
+  const [earlierError] = useState(action?.error);
+  useReturnedFocus();
+  // The user's own save changes the saved value too, a moment before the form closes.
+  const isStale = Boolean(stale) && !action?.running;
+  // A conflict that `stale` has explained is not shown again as an error.
+  const [explained, setExplained] = useState<ApiError>();
+  if (isStale && action?.error !== explained) setExplained(action?.error);
+  const error = [earlierError, explained].includes(action?.error) ? undefined : action?.error;
   return (
     <form
       className="form"
       onSubmit={(event) => {
         event.preventDefault();
-        if (!action?.running) onSubmit();
+        if (!action?.running && !isStale) onSubmit();
       }}
     >
       {children}
-      {action?.error !== before.error && <ErrorNotice error={action?.error} />}
+      {isStale && stale}
+      <ActionError error={error} />
       <div className="row">
-        <Button type="submit" variant="primary" disabled={action?.running}>
+        <Button
+          type="submit"
+          variant="primary"
+          disabled={action?.running}
+          disabledReason={isStale ? "Keep or discard your changes first." : undefined}
+        >
           {submit}
         </Button>
         {onCancel && <Button onClick={onCancel}>Cancel</Button>}

@@ -3,6 +3,7 @@ import type { ReactNode } from "react";
 
 import type { ApiError } from "../api/client";
 import { Button } from "./Button";
+import { useAttention } from "./focus";
 
 const ICONS = { info: Info, warning: TriangleAlert, danger: CircleAlert };
 
@@ -68,6 +69,24 @@ export function ErrorNotice({
         {onRetry && <Button onClick={onRetry}>Retry</Button>}
       </div>
     </Notice>
+  );
+}
+
+/** Why what the user just did failed. It comes into view, and stays in view over a long list. */
+export function ActionError({
+  error,
+  onRetry,
+}: {
+  error: ApiError | undefined;
+  onRetry?: () => void;
+}) {
+  const ref = useAttention(error);
+  return (
+    error && (
+      <div ref={ref} tabIndex={-1} className="action-error">
+        <ErrorNotice error={error} onRetry={onRetry} />
+      </div>
+    )
   );
 }
 

@@ -4,6 +4,7 @@ import { type ReactNode, useEffect, useState } from "react";
 import { type Loading, reloadPage } from "../api/useGraph";
 import { Button } from "./Button";
 import { Empty, ErrorNotice, Warnings } from "./Notice";
+import { Age } from "./Time";
 
 const SLOW_AFTER_SECONDS = 2;
 
@@ -41,7 +42,8 @@ export function Panel<Data, Shown>(props: Props<Data, Shown>) {
       {!bare && (
         <div className="toolbar">
           {toolbar}
-          <span className="push">
+          <span className="push row">
+            <Age query={query} />
             <Button icon={RefreshCw} variant="quiet" onClick={refresh}>
               Refresh
             </Button>
@@ -62,6 +64,7 @@ export function Panel<Data, Shown>(props: Props<Data, Shown>) {
         [...errors.values()].map((error) => (
           <ErrorNotice key={error.message} error={error} onRetry={query.refresh} />
         ))}
+      {isShown && bare && errors.size > 0 && <Age query={query} />}
       {isShown && <Warnings messages={query.warnings} />}
       {isShown && children(shown)}
       {!isShown && query.data !== undefined && !query.loading && !errors.size && (

@@ -3,18 +3,20 @@ export function utc(instant: string): string {
   return `${new Date(instant).toISOString().slice(0, 19).replace("T", " ")} UTC`;
 }
 
+const JUST_NOW_SECONDS = 10;
 const UNITS = [
   ["year", 365 * 86400],
   ["month", 30 * 86400],
   ["day", 86400],
   ["hour", 3600],
   ["minute", 60],
+  ["second", 1],
 ] as const;
 
-export function ago(instant: string): string {
-  const seconds = (Date.parse(instant) - Date.now()) / 1000;
+export function ago(instant: string, now: number): string {
+  const seconds = (Date.parse(instant) - now) / 1000;
   const unit = UNITS.find(([, length]) => Math.abs(seconds) >= length);
-  if (!unit) return "just now";
+  if (!unit || Math.abs(seconds) < JUST_NOW_SECONDS) return "just now";
   return new Intl.RelativeTimeFormat("en").format(Math.trunc(seconds / unit[1]), unit[0]);
 }
 

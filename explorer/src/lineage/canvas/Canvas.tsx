@@ -89,9 +89,16 @@ export function Canvas({ scene, path, pivot, standingOf, actions }: Props) {
           icon={ZoomOut}
           variant="quiet"
           label="Zoom out"
+          data-repeats
           onClick={() => zoomBy(1 / ZOOM_STEP)}
         />
-        <Button icon={ZoomIn} variant="quiet" label="Zoom in" onClick={() => zoomBy(ZOOM_STEP)} />
+        <Button
+          icon={ZoomIn}
+          variant="quiet"
+          label="Zoom in"
+          data-repeats
+          onClick={() => zoomBy(ZOOM_STEP)}
+        />
         <Button icon={Scan} variant="quiet" label="Show the whole graph" onClick={fit} />
         <Button
           icon={view.wide ? Minimize2 : Maximize2}

@@ -42,8 +42,8 @@ export function Details({ node, isRoot, isCut }: Props) {
   const entity = useGraph(OWNERS, { urn }, { enabled: Boolean(urn) }).data?.entity;
   const owners = entity && ownersOf(entity);
   return (
-    <section className="row grow" aria-label="Chosen node">
-      <div className="wrap grow details">
+    <section className="wrap grow" aria-label="Chosen node">
+      <div className="wrap details">
         <strong>
           <NodeName node={node} />
         </strong>
@@ -68,7 +68,11 @@ export function Details({ node, isRoot, isCut }: Props) {
       </div>
       <RequestAccess node={node} />
       {node.entity && !isRoot && (
-        <EntityLink className="button" urn={urn} view={{ tab: "lineage" }}>
+        <EntityLink
+          className="button"
+          urn={urn}
+          view={{ tab: "lineage", ...(view.column && { node: node.key, column: view.column }) }}
+        >
           Start from here
         </EntityLink>
       )}

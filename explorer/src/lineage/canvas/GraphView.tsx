@@ -5,7 +5,7 @@ import { useMemo, useRef } from "react";
 import { layOut } from "../layout/layout";
 import { columnsOf, type Opened, type Trace } from "../model/columns";
 import type { Graph } from "../model/graph";
-import { narrowed, type Path, pathThrough } from "../model/paths";
+import { narrowed, pathThrough, tracedPath } from "../model/paths";
 import { useView } from "../useView";
 import { Canvas } from "./Canvas";
 import { Details } from "./Details";
@@ -58,11 +58,4 @@ export function GraphView({ graph, opened, trace }: Props) {
       </div>
     </div>
   );
-}
-
-function tracedPath({ start, walk: { edges } }: Trace): Path {
-  return {
-    nodes: new Set([start.key, ...edges.flatMap((edge) => [edge.fromKey, edge.toKey])]),
-    edges: new Set(edges.map((edge) => edge.key)),
-  };
 }

@@ -2,17 +2,28 @@
 
 import { Columns3, Ellipsis, Lock, Minus, Plus, Workflow } from "lucide-react";
 import { memo } from "react";
+import { Link } from "react-router";
 
+import { entityPath } from "../../ui/EntityLink";
 import { KindIcon } from "../../ui/KindIcon";
 import type { PlacedNode } from "../layout/scene";
 import { type Card, WHOLE } from "../model/columns";
 import { hasMore, type Node, type Side, SIDES } from "../model/graph";
-import { described, flowOf, fullName, platformLabel, shortName, whereabouts } from "../model/names";
+import {
+  described,
+  flowOf,
+  fullName,
+  platformAndHost,
+  platformLabel,
+  shortName,
+  whereabouts,
+} from "../model/names";
 import { tint } from "../../ui/Platform";
 
 export interface NodeActions {
   isolate: (key: string, column?: string) => void;
   toggleColumns: (key: string) => void;
+  unfold: (key: string) => void;
   toggleExpansion: (node: Node, side: Side) => void;
 }
 
@@ -111,7 +122,7 @@ function CardFace({ node }: { node: Node }) {
     <>
       <span className="node-strip">
         <Glyph node={node} size={13} />
-        <span className="truncate">{platformLabel(node)}</span>
+        <span className="truncate">{platformAndHost(node)}</span>
       </span>
       <span className="node-title truncate">{shortName(node)}</span>
       <span className="node-note truncate">{whereabouts(node)}</span>
@@ -201,9 +212,25 @@ function Rows({
           )}
         </li>
       ))}
-      {card.notes.map((note) => (
+      {card.notes.map((note, at) => (
         <li key={note}>
-          <em>{note}</em>
+          {at === 0 && card.restIn === "card" ? (
+            <button
+              type="button"
+              className="rest"
+              tabIndex={tabIndex}
+              title="Show them"
+              onClick={() => actions.unfold(node.key)}
+            >
+              {note}
+            </button>
+          ) : at === 0 && card.restIn && node.entity ? (
+            <Link className="rest" tabIndex={tabIndex} to={entityPath(node.entity.urn)}>
+              {note}
+            </Link>
+          ) : (
+            <em>{note}</em>
+          )}
         </li>
       ))}
     </ul>

@@ -20,7 +20,12 @@ export function useNodeActions(pivot: RefObject<string>): NodeActions {
       },
       toggleColumns(key) {
         pivot.current = key;
-        change({ opened: toggled(currentView().opened, key) });
+        const { opened, unfolded } = currentView();
+        change({ opened: toggled(opened, key), unfolded: unfolded.filter((each) => each !== key) });
+      },
+      unfold(key) {
+        pivot.current = key;
+        change({ unfolded: [...currentView().unfolded, key] });
       },
       toggleExpansion(node, side) {
         pivot.current = node.key;

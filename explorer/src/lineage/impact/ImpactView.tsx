@@ -4,22 +4,23 @@ import { ChevronRight, Download, Radar, User, Users } from "lucide-react";
 import { Fragment, useEffect, useRef, useState } from "react";
 
 import type { ApiError } from "../../api/client";
-import { useGraph } from "../../api/useGraph";
 import { usePages } from "../../api/usePages";
-import { graphql } from "../../generated";
+import { useEntity } from "../../entity/useEntity";
 import { Button } from "../../ui/Button";
 import { EntityLink } from "../../ui/EntityLink";
 import { counted } from "../../ui/format";
 import { KindIcon } from "../../ui/KindIcon";
-import { Empty, ErrorNotice, Notice } from "../../ui/Notice";
+import { ActionError, Empty, Notice } from "../../ui/Notice";
 import { More } from "../../ui/More";
 import { Panel } from "../../ui/Panel";
+import { Table } from "../../ui/Table";
 import { StaleSources } from "../Caveats";
 import { described, shortName } from "../model/names";
 import { NodeName } from "../NodeName";
 import { PlatformBadge } from "../../ui/Platform";
 import { RequestAccess } from "../RequestAccess";
 import { useView } from "../useView";
+import { ColumnPicker, FollowedElsewhere } from "./ColumnPicker";
 import {
   exportImpact,
   type Impact,
@@ -32,34 +33,15 @@ import {
 } from "./impacts";
 import type { Owner } from "./owners";
 
-const COLUMNS = graphql(`
-  query ImpactColumns($urn: String!) {
-    entity(ref: { urn: $urn }) {
-      ... on Dataset {
-        columns(first: 1000) {
-          nodes {
-            path
-            fields {
-              path
-              fields {
-                path
-              }
-            }
-          }
-        }
-      }
-    }
-  }
-`);
-
 export function ImpactView({ urn }: { urn: string }) {
   const [view] = useView();
-  const column = view.impactOf || null;
+  const root = useEntity(urn).data?.entity?.id ?? "";
+  const column = (view.node === root && view.column) || null;
   const query = usePages(IMPACT, { urn, column, first: PAGE_SIZE }, pageOf);
   const saving = useExport(urn, column);
   const toolbar = (
     <>
-      <ColumnPicker urn={urn} />
+      <ColumnPicker urn={urn} root={root} column={column ?? ""} />
       <Button
         icon={Download}
         disabledReason={saving.running ? "The export is under way." : null}
@@ -73,7 +55,8 @@ export function ImpactView({ urn }: { urn: string }) {
     <Panel query={query} what="the impact" select={pageOf} toolbar={toolbar}>
       {(page) => (
         <>
-          <ErrorNotice error={saving.error} onRetry={saving.run} />
+          <ActionError error={saving.error} onRetry={saving.run} />
+          {view.column && !column && <FollowedElsewhere />}
           {page.truncated && (
             <Notice tone="warning">
               <strong>Cut short.</strong> More is affected than is listed here.
@@ -112,36 +95,6 @@ function useExport(urn: string, column: string | null) {
   return { ...state, run };
 }
 
-interface Field {
-  path: string;
-  fields?: Field[];
-}
-
-function pathsOf({ path, fields = [] }: Field): string[] {
-  return [path, ...fields.flatMap(pathsOf)];
-}
-
-function ColumnPicker({ urn }: { urn: string }) {
-  const [{ impactOf }, change] = useView();
-  const entity = useGraph(COLUMNS, { urn }).data?.entity;
-  const listed = entity && "columns" in entity ? (entity.columns?.nodes ?? []) : [];
-  const paths = [...new Set([...listed.flatMap(pathsOf), impactOf])].filter(Boolean);
-  if (paths.length === 0) return null;
-  return (
-    <label className="field">
-      A change to
-      <select value={impactOf} onChange={({ target }) => change({ impactOf: target.value })}>
-        <option value="">The whole dataset</option>
-        {paths.map((path) => (
-          <option key={path} value={path}>
-            {path}
-          </option>
-        ))}
-      </select>
-    </label>
-  );
-}
-
 function Impacts({ page, hasColumn }: { page: ImpactPage; hasColumn: boolean }) {
   const total = page.totalCount ?? page.nodes.length;
   const owned = Map.groupBy(
@@ -166,23 +119,21 @@ function Impacts({ page, hasColumn }: { page: ImpactPage; hasColumn: boolean }) 
         {unowned > 0 && <span className="badge warning">{unowned} with no owner</span>}
         {owned.size + unowned === 0 && <span className="muted">unknown</span>}
       </div>
-      <table className="grid" aria-label="Impact">
-        <thead>
-          <tr>
-            <th>Name</th>
-            <th>Platform</th>
-            <th className="number">Steps</th>
-            {hasColumn && <th>Columns reached</th>}
-            <th>Owners</th>
-            <th>By way of</th>
-          </tr>
-        </thead>
-        <tbody>
-          {page.nodes.map((impact) => (
-            <ImpactRow key={impact.node.key} impact={impact} hasColumn={hasColumn} />
-          ))}
-        </tbody>
-      </table>
+      <Table
+        aria-label="Impact"
+        headings={[
+          "Name",
+          "Platform",
+          { text: "Steps", look: "number" },
+          hasColumn && "Columns reached",
+          "Owners",
+          "By way of",
+        ]}
+      >
+        {page.nodes.map((impact) => (
+          <ImpactRow key={impact.node.key} impact={impact} hasColumn={hasColumn} />
+        ))}
+      </Table>
     </>
   );
 }

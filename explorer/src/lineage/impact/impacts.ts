@@ -1,6 +1,6 @@
 /** What a change would reach: the query, its wording, and its export. */
 
-import { type ApiError, request } from "../../api/client";
+import { type ApiError, GONE, request } from "../../api/client";
 import { graphql } from "../../generated";
 import type { ImpactPageFragment, LineageImpactQuery } from "../../generated/graphql";
 import { downloadCsv } from "../../ui/csv";
@@ -85,13 +85,7 @@ export async function exportImpact(
     const reply: Awaited<ReturnType<typeof ask>> = await ask(urn, column, after, signal);
     const page = reply.data && pageOf(reply.data);
     if (reply.errors.length > 0 || !page) {
-      return (
-        reply.errors[0] ?? {
-          code: "NOT_FOUND",
-          message: "It is gone, or you may no longer see it.",
-          path: [],
-        }
-      );
+      return reply.errors[0] ?? GONE;
     }
     pages.push(page);
     name = reply.data?.entity?.name ?? "";

@@ -2,7 +2,7 @@
 
 import type { Card } from "../model/columns";
 import type { Node } from "../model/graph";
-import { flowOf, platformLabel, shortName, whereabouts } from "../model/names";
+import { flowOf, platformAndHost, shortName, whereabouts } from "../model/names";
 
 // These agree with canvas.css.
 export const HEADER = 64;
@@ -28,7 +28,7 @@ export function sizeOf(node: Node, card: Card | undefined): Size {
     return { width: within(text - 20, 104, 170), ...JOB_CAPTION };
   }
   const header = Math.max(
-    textWidth(platformLabel(node), 10.5) + 58,
+    textWidth(platformAndHost(node), 10.5) + 58,
     textWidth(shortName(node), 13) + 22,
     textWidth(whereabouts(node), 10.5) + 22,
   );

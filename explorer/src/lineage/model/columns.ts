@@ -32,6 +32,8 @@ export interface Card {
   rows: Row[];
   /** What the rows do not tell, in a few words. */
   notes: string[];
+  /** The first note counts columns that are left out. The card can list them, or only their page. */
+  restIn?: "card" | "page";
 }
 
 export interface Columns {
@@ -48,6 +50,7 @@ export interface Opened {
     totalCount?: number | null;
   } | null;
   around: ColumnEdgesFragment | null;
+  isUnfolded: boolean;
 }
 
 export interface Trace {
@@ -125,11 +128,11 @@ function doubtsOf(walk: ColumnEdgesFragment, cutAt?: string): [string, string][]
 }
 
 /** In table order, with a nested field at its column. */
-function openedCard(ends: readonly End[], { columns }: Opened): Card {
+function openedCard(ends: readonly End[], { columns, isUnfolded }: Opened): Card {
   const listed = columns?.nodes ?? [];
   const met = new Set(ends.map((end) => end.path));
   const unmet = listed.map(({ path }) => path).filter((path) => !met.has(path));
-  const spare = unmet.slice(0, Math.max(0, ROWS - met.size));
+  const spare = isUnfolded ? unmet : unmet.slice(0, Math.max(0, ROWS - met.size));
   const types = new Map(listed.map(({ path, dataType }) => [path, dataType]));
   const rows = rowsOf([...met, ...spare], ends, (path) =>
     listed.findIndex((column) => `${path}.`.startsWith(`${column.path}.`)),
@@ -137,7 +140,10 @@ function openedCard(ends: readonly End[], { columns }: Opened): Card {
   if (!columns) return { rows, notes: ["Columns unavailable"] };
   const leftOut =
     unmet.length - spare.length + (columns.totalCount ?? listed.length) - listed.length;
-  if (leftOut > 0) return { rows, notes: [`${leftOut.toLocaleString("en")} more not shown`] };
+  if (leftOut > 0) {
+    const restIn = unmet.length > spare.length ? "card" : "page";
+    return { rows, notes: [`${leftOut.toLocaleString("en")} more not shown`], restIn };
+  }
   return { rows, notes: rows.length > 0 ? [] : ["No columns known"] };
 }
 

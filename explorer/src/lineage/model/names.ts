@@ -1,5 +1,6 @@
 /** What nodes and edges are called on the page. */
 
+import { hostOf } from "../../entity/Host";
 import { counted } from "../../ui/format";
 import { KINDS } from "../../ui/KindIcon";
 import { platformOf } from "../../ui/platforms";
@@ -43,11 +44,17 @@ export function platformLabel({ entity }: Named): string {
   return entity ? platformOf(entity.platform).label : "No access";
 }
 
+/** The line above a card's name. Two servers may each have a table of one name. */
+export function platformAndHost(node: Named): string {
+  return [platformLabel(node), hostOf(node.entity)].filter(Boolean).join(" · ");
+}
+
 /** All that a node's look tells, in full, for a tooltip. */
 export function described(node: Named): string {
   if (!node.entity) return fullName(node);
   const flow = flowOf(node);
-  const what = `${platformLabel(node)} ${kindOf(node)}`;
+  const host = hostOf(node.entity);
+  const what = `${platformLabel(node)} ${kindOf(node)}${host ? `, on ${host}` : ""}`;
   return `${fullName(node)}, ${what}${flow ? `, part of ${flow.name}` : ""}`;
 }
 

@@ -1,5 +1,6 @@
 /** The part of a graph that one node's data comes from and goes to. */
 
+import type { Trace } from "./columns";
 import { type Edge, type Graph, type Side, SIDES } from "./graph";
 
 /** The keys of some nodes and edges. */
@@ -16,8 +17,33 @@ export function pathThrough(graph: Graph, key: string): Path {
   };
 }
 
-export function reachedFrom(graph: Graph, key: string, side: Side): Set<string> {
-  return new Set(edgesBeyond(graph, key, side).map((edge) => farEnd(edge, side)));
+/** The part that the gateway found a column's values to pass through. */
+export function tracedPath({ start, walk: { edges } }: Trace): Path {
+  return {
+    nodes: new Set([start.key, ...edges.flatMap((edge) => [edge.fromKey, edge.toKey])]),
+    edges: new Set(edges.map((edge) => edge.key)),
+  };
+}
+
+/**
+ * The fewest steps from the root to each node on one side of it. A job counts with its far dataset.
+ * A node's `hops` cannot tell this, since a node in a cycle is on both sides.
+ */
+export function distances(graph: Graph, side: Side): Map<string, number> {
+  const leaving = Map.groupBy(graph.edges, (edge) => nearEnd(edge, side));
+  const isStepsJob = (key: string) =>
+    key !== graph.rootKey && graph.nodes.get(key)?.kind === "DATA_JOB";
+  const steps = new Map([[graph.rootKey, 0]]);
+  const waiting = [graph.rootKey];
+  for (const near of waiting) {
+    const count = (steps.get(near) ?? 0) + (isStepsJob(near) ? 0 : 1);
+    for (const far of (leaving.get(near) ?? []).map((edge) => farEnd(edge, side))) {
+      if (count >= (steps.get(far) ?? Infinity)) continue;
+      steps.set(far, count);
+      waiting.push(far);
+    }
+  }
+  return steps;
 }
 
 export function narrowed(graph: Graph, path: Path): Graph {
