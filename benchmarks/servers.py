@@ -42,17 +42,19 @@ class Client:
         self._headers = {"Content-Type": "application/json", "Authorization": f"Bearer {token}"}
         self._used_at, self._keep_alive = -math.inf, keep_alive
 
-    def post(self, path: str, body: bytes) -> tuple[float, bytes]:
-        return self.send("POST", path, body)
+    def post(self, path: str, body: bytes, headers: Mapping[str, str] = {}) -> tuple[float, bytes]:
+        return self.send("POST", path, body, headers)
 
-    def send(self, method: str, path: str, body: bytes | None = None) -> tuple[float, bytes]:
+    def send(
+        self, method: str, path: str, body: bytes | None = None, headers: Mapping[str, str] = {}
+    ) -> tuple[float, bytes]:
         """Return the seconds until a reply's last byte, and the reply."""
         if time.perf_counter() - self._used_at > self._keep_alive / 2:
             # The server may be about to close it.
             self._connection.close()
             self._connection.connect()
         began = time.perf_counter()
-        self._connection.request(method, path, body, self._headers)
+        self._connection.request(method, path, body, {**self._headers, **headers})
         response = self._connection.getresponse()
         reply = response.read()
         self._used_at = time.perf_counter()

@@ -57,12 +57,12 @@ class Named(Part):
 def named(entity: Json) -> dict[str, Any]:
     """Return the fields of `Named`. A URN is long, so it is left out where the name will do."""
     name, qualified = entity["name"], entity["qualifiedName"]
-    is_in_tree = entity["__typename"] in ("Catalog", "Schema", "Table", "Column")
+    is_in_tree = entity["__typename"] in ("Catalog", "Schema", "Table")
     return {
         "name": qualified,
         "kind": entity["kind"],
         "platform": entity["platform"],
-        "title": None if is_in_tree or name.lower() in qualified.lower() else name,
+        "title": None if name.lower() in qualified.lower().replace('""', '"') else name,
         "urn": None if is_in_tree else entity["urn"],
     }
 

@@ -99,7 +99,7 @@ class ConnectorSettings(Reaching):
     @property
     def forwards_tokens(self) -> bool:
         """Whether it is sent the very token that a caller sent, rather than one made for it."""
-        return False
+        return self.needs_issuer
 
     @property
     def acts_for_absent_users(self) -> bool:

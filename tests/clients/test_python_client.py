@@ -177,8 +177,9 @@ def test_what_is_no_gateway_is_unreachable_and_a_token_is_never_sent_in_clear():
         Client(URL, "t", http=httpx.Client(transport=proxy)).entity(RAW)
     with socket.socket() as dead:
         dead.bind(("127.0.0.1", 0))
-        with Client(f"http://127.0.0.1:{dead.getsockname()[1]}", "t") as client:
-            pytest.raises(api.Unreachable, client.entity, RAW)
+        address = f"http://127.0.0.1:{dead.getsockname()[1]}"
+        with Client(address, "t") as client, pytest.raises(api.Unreachable):
+            client.entity(RAW)
     for url, token in (
         ("http://lakegraph.test", "t"),
         ("lakegraph.test", "t"),
@@ -218,7 +219,8 @@ def test_raw_queries_raise_or_keep_partial_data_and_are_paged(gateway):
     client = client_of(gateway.member, page_size=1)
     partly = "{ viewer { username } auditLog { nodes { action } } }"
     paged = """query($first: Int, $after: String, $c: String!) { catalog(name: $c) {
-        schemas(first: $first, after: $after) { nodes { name } pageInfo { hasNextPage endCursor } } } }"""
+        schemas(first: $first, after: $after) {
+            nodes { name } pageInfo { hasNextPage endCursor } } } }"""
 
     reply = client.execute(partly)
 
@@ -226,7 +228,8 @@ def test_raw_queries_raise_or_keep_partial_data_and_are_paged(gateway):
         {"username": "mel"},
         ["FORBIDDEN"],
     )
-    pytest.raises(api.Forbidden, client.query, partly)
+    with pytest.raises(api.Forbidden):
+        client.query(partly)
     schemas = client.paginate(paged, "catalog.schemas", {"c": "lake"})
     assert ([each["name"] for each in schemas], schemas.count()) == (["curated", "marts", "raw"], 3)
     stuck = paged.replace(", $after: String", "").replace(", after: $after", "")

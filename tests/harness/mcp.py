@@ -30,7 +30,7 @@ def _validator(schema):
 
 
 class Assistant:
-    def __init__(self, client, budget=15_000):
+    def __init__(self, client, budget=12_000):
         self._client, self._budget, self._schemas = client, budget, None
         self.replies = []
 

@@ -10,7 +10,7 @@ RAW, WIDE = "lake.raw.orders", "lake.raw.wide"
 TEXT = '表の説明 "quoted" \\ 😀\n' * 1_000 + "end"
 
 
-@pytest.fixture(params=[15_000, 6_000])
+@pytest.fixture(params=[12_000, 6_000])
 def budget(request):
     return request.param
 

@@ -7,7 +7,10 @@ import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from http.client import HTTPConnection
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import httpx2
 import pytest
@@ -18,7 +21,9 @@ from mcp.client.streamable_http import streamable_http_client
 from gateway.app import create_app
 from gateway.auth.tokens import LocalKey
 from gateway.config import config_from
+from gateway.execution import SCHEMA
 from tests.harness import lakehouse
+from tests.harness.mcp import VERSION, message
 from tests.services.install import installed, installed_node_modules
 
 pytestmark = pytest.mark.xdist_group("mcp")
@@ -116,6 +121,32 @@ def test_the_conformance_suite_finds_no_fault(url, tmp_path):
     assert all(any(check["status"] == "SUCCESS" for check in run.result()) for run in runs)
     faults = (check for check in results if check["status"] in ("FAILURE", "WARNING"))
     assert [check for check in faults if check["id"] not in NOT_APPLICABLE] == []
+
+
+@pytest.mark.parametrize("version", SCENARIOS)
+def test_a_call_ends_when_its_client_leaves(url, version, monkeypatch, caplog):
+    began, ended = threading.Event(), threading.Event()
+
+    async def never_answering(*_):
+        began.set()
+        try:
+            await asyncio.Event().wait()
+        finally:
+            ended.set()
+
+    monkeypatch.setattr(SCHEMA, "execute", never_answering)
+    headers, body = message("tools/call", name="search", arguments={})
+    if version != VERSION:
+        del body["params"]["_meta"]
+    headers |= {"MCP-Protocol-Version": version, "Content-Type": "application/json"}
+    with closing(HTTPConnection(urlsplit(url).netloc)) as connection:
+        connection.request("POST", "/mcp", json.dumps(body), headers)
+        assert began.wait(60)
+
+    assert ended.wait(60)
+    headers, body = message("tools/list")
+    assert httpx2.post(url, json=body, headers=headers).is_success
+    assert [record for record in caplog.records if record.levelname == "ERROR"] == []
 
 
 def test_the_server_starts_without_importing_the_sdk():

@@ -1,10 +1,13 @@
 """What each tool answers, and that doubts, limits and outages reach its reply."""
 
 import json
+import logging
 from unittest import mock
 
 from deltalake import QueryBuilder, write_deltalake
 
+from gateway.execution import SCHEMA
+from gateway.logs import REQUESTS
 from lakegraph.model.errors import DependencyUnavailable
 from tests.harness import lakehouse
 from tests.harness.columns import fed
@@ -188,6 +191,22 @@ def test_an_outage_is_a_warning_or_an_error_and_never_an_empty_answer(start, lak
     assert (failure["code"], failure["retryable"]) == ("DEPENDENCY_UNAVAILABLE", True)
     assert table["warnings"] == ["Not known (columns): No answer."] and "column_count" not in table
     assert "secret" not in json.dumps(assistant.replies)
+
+
+def test_a_call_is_logged_by_its_tool_and_a_fault_is_masked(start, caplog, monkeypatch):
+    monkeypatch.setattr(logging.getLogger(REQUESTS), "disabled", False)
+    assistant = Assistant(start().member)
+
+    with (
+        caplog.at_level("INFO", REQUESTS),
+        mock.patch.object(SCHEMA, "execute", side_effect=KeyError("raw")),
+    ):
+        failure = assistant.failure("get_entity", RAW)
+
+    assert failure["code"] == "INTERNAL" and "raw" not in failure["error"]
+    (line,) = (record.fields for record in caplog.records if record.msg == "request")
+    assert (line["route"], line["operation"], line["user"]) == ("/mcp", "tool get_entity", "mel")
+    assert line["errors"] == ["INTERNAL"]
 
 
 def test_a_preview_is_masked_and_says_what_it_cut(start, lake):

@@ -102,6 +102,8 @@ async def run(session: Session, given: GetEntity) -> EntityDetails:
         data = await session.ask(TEXT, ref | {"sql": given.part == "sql"})
         entity = found(data["entity"], given.name)
         text = entity.get("description") or entity.get("viewDefinition") or entity.get("sql")
+        if given.part == "sql" and not text:
+            session.warn(["No SQL is known for it."])
         return EntityDetails(**named(entity), text=list(_pieces(text or "")))
     entity = found((await session.ask(OVERVIEW, ref, optional=["runs"]))["entity"], given.name)
     columns = entity.get("fields") or None

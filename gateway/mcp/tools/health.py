@@ -112,7 +112,7 @@ def _add_monitors(reply: Health, health: Json) -> None:
     reply.last_written_at = (freshness["lastWrite"] or {}).get("at")
     reply.due_at = freshness["dueAt"]
     if load := (volume["lastWrite"] or {}).get("volume"):
-        usual = f"{load['low']} to {load['high']}" if load["high"] else f"{load['low']} or more"
+        usual = f"{load['low']} " + ("or more" if load["high"] is None else f"to {load['high']}")
         reply.volume += f": {load['rows']} rows, where {usual} are usual"
     reply.has_upstream_trouble = health["hasUpstreamTrouble"]
     reply.incidents = list(map(_incident, health["incidents"]))
