@@ -82,11 +82,13 @@ def measure() -> Iterator[Figure]:
                     cells.setdefault(label, []).append(f"{ours / plain:.2f}×: {ms(ours)}")
     yield from (Figure(label, " | ".join(row)) for label, row in cells.items())
     yield Figure("A server's first MCP call", " | | ".join(map(ms, first_calls)) + " |")
-    modules = ("sys", "httpx", "lakegraph.client", "gateway.cli.main", "gateway.app")
-    timers = {name: lambda _, name=name: _seconds(_import, name) for name in modules}
+    modules = ("sys", "httpx", "lakegraph.client", "gateway.app", "gateway.app, gateway.mcp.server")
+    timers = {name: partial(_import_cpu_seconds, name) for name in modules}
     taken = medians(in_turns(timers, [None], ROUNDS))
     for name in modules[1:]:
-        yield Figure(f"`import {name}`", f"{ms(taken[name] - taken['sys'])} | | |")
+        seconds = taken[name] - taken["sys"]
+        ratio = seconds / (taken["httpx"] - taken["sys"])
+        yield Figure(f"CPU time of `import {name}`", f"{ratio:.2f}× httpx's: {ms(seconds)} | | |")
 
 
 def _compared(served: Served, label: str, names: list[str], rounds: int) -> tuple[float, float]:
@@ -118,8 +120,9 @@ def _words(name: str) -> str:
     return " ".join(name.rpartition(".")[2].split("_")[:2])
 
 
-def _import(module: str) -> None:
-    subprocess.run([sys.executable, "-c", f"import {module}"], check=True)
+def _import_cpu_seconds(module: str, _: object) -> float:
+    program = f"import time, {module}; print(time.process_time())"
+    return float(subprocess.check_output([sys.executable, "-c", program]))
 
 
 def _seconds(call: Callable[[str], object], argument: str) -> float:

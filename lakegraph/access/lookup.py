@@ -241,7 +241,9 @@ class Lookup:
             for (name, *_), column in found.items():
                 matches[name].append(column)
             for name, container in zip(paths, containers, strict=True):
-                matches[name].append(container)
+                # An engine's outage must not hide the column of a dataset that no engine lists.
+                if not (isinstance(container, LakegraphError) and any(matches[name])):
+                    matches[name].append(container)
         return {name: attempt(partial(only_match, name), matches[name]) for name in names}
 
     async def _datasets_named(

@@ -122,7 +122,9 @@ def test_a_machines_key_is_refused_reading_with_the_remedy(start):
     key.post(event("load", [outside("secret")], ["raw.orders"]))
 
     assert "--user USER" in key.error("{ catalogs { nodes { name } } }")["message"]
-    assert key.get({"name": "secret"}) is None
+    # A short name could be a catalog's, so it is refused alike whether or not a dataset has it.
+    for name in ("secret", "nothing"):
+        assert only_error(key.entity_reply({"name": name}, "urn"))["code"] == "FORBIDDEN"
     assert arrows(gateway.member, "lake.raw.orders") == ["? > load", "load > raw.orders"]
     assert gateway.admin.error(CREATE, i=given | {"roles": ["steward"]})["code"] == "BAD_INPUT"
 

@@ -1,5 +1,8 @@
 """The `qualifiedName` of a column, a schema or a catalog, as the `name` of a ref."""
 
+from unittest import mock
+
+from lakegraph.model.errors import DependencyUnavailable
 from tests.harness.columns import check
 from tests.harness.events import dataset, event, outside
 from tests.harness.gateway import only_error
@@ -60,3 +63,15 @@ def test_a_dataset_keeps_its_name_and_columns_that_share_one_are_candidates(gate
     error = only_error(gateway.member.entity_reply({"name": "raw.orders.id"}, "id"))
     assert (error["code"], len(error["candidates"])) == ("BAD_INPUT", 2)
     assert gateway.analyst.get({"name": "raw.orders.id"}, "platform") == {"platform": "postgres"}
+
+
+@only_on("sqlite")
+def test_an_outage_fails_a_name_that_could_be_a_schemas_unless_a_column_has_it(gateway):
+    gateway.admin.post(event("j", [], [dataset("clicks", "kafka://k:9092", **having("id"))]))
+    engine = gateway.installation.router.engines["lake"].client
+
+    with mock.patch.object(engine, "list_catalogs", side_effect=DependencyUnavailable("lake", "")):
+        assert gateway.member.get({"name": "clicks.id"}, "kind") == {"kind": "COLUMN"}
+        error = only_error(gateway.member.entity_reply({"name": "lake.raw"}, "id"))
+
+    assert error["code"] == "DEPENDENCY_UNAVAILABLE"
