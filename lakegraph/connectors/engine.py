@@ -16,6 +16,7 @@ from lakegraph.model.entities import Field, Readability, RelationType, TableForm
 from lakegraph.model.errors import Outcome
 from lakegraph.model.grants import Grant
 from lakegraph.model.health import Finding, ProbeResult
+from lakegraph.model.keys import DeclaredKeys
 from lakegraph.model.paths import TablePath
 from lakegraph.model.settings import Settings
 
@@ -79,6 +80,7 @@ class TableInfo:
     # Any text that differs whenever the rest might, read before the rest. See `SkipsUnchanged`.
     version: str | None = field(default=None, repr=False, compare=False)
     ids: ObjectIds | None = field(default=None, compare=False)
+    keys: DeclaredKeys | None = None
 
 
 class Metastore(Settings):

@@ -156,6 +156,8 @@ def _values(schema: Schema, info: TableInfo, row: Any) -> dict[str, Any]:
     named_in = schema.catalog.name if is_foreign or home is None else home
     comment = known.get("comment") if info.comment is None else info.comment
     definition = info.view_definition or known.get("view_definition")
+    is_unknown = info.keys is None or readability is Readability.BROKEN
+    keys = known.get("declared_keys") if is_unknown else info.keys and info.keys.to_json()
     return {
         "schema_id": schema.row_id,
         "name": info.name,
@@ -168,6 +170,7 @@ def _values(schema: Schema, info: TableInfo, row: Any) -> dict[str, Any]:
         "readability": readability,
         "comment": None if is_foreign else comment or None,
         "view_definition": definition if is_view else None,
+        "declared_keys": None if is_foreign or is_view else keys,
     }
 
 

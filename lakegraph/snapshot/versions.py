@@ -12,7 +12,7 @@ from lakegraph.store.tree_queries import COLUMNS
 from lakegraph.topology.router import Route, Router
 
 # Raise this when a connector would describe the same table differently.
-FORMAT = 1
+FORMAT = 2
 
 
 def stored_version(router: Router, version: str | None) -> str | None:

@@ -94,7 +94,7 @@ def test_settings_cannot_add_to_the_connect_descriptor_or_lack_a_password(wrong)
 
 def test_the_comment_that_oracle_gives_a_materialized_view_is_no_comment():
     stock = "snapshot table for snapshot SHOP.KEPT"
-    replies = [[], [("KEPT", "SELECT 1")], [("KEPT", stock)], []]
+    replies = [[], [("KEPT", "SELECT 1")], [("KEPT", stock)], [], []]
     session = SimpleNamespace(execute=lambda *_: SimpleNamespace(all=lambda: replies.pop(0)))
 
     assert [table.comment for table in catalog.describe(session, "SHOP", None)] == [""]
@@ -119,6 +119,7 @@ def test_the_catalogs_rows_become_tables_with_trinos_types():
         [("KEPT", "SELECT 1 ")],
         [("EVERY", "Hi"), ("KEPT", None)],
         [("EVERY", name, "N", None, *own) for name, own in types.items()],
+        [("EVERY", "PK", "number", None, None, None), ("EVERY", "FK", "number", "HR", "T", "ID")],
     ]
 
     def execute(statement, given):
@@ -130,6 +131,7 @@ def test_the_catalogs_rows_become_tables_with_trinos_types():
     assert (catalog.schemas(session), catalog.tables(session, "SHOP")) == (["SHOP"], ["EVERY"])
     every, kept = catalog.describe(session, "SHOP", ["EVERY", "KEPT"])
     assert ([column.data_type for column in every.columns], every.comment) == (list(types), "Hi")
+    assert every.keys == ((("number",),), ((("number",), ("HR", "T"), ("ID",)),))
     assert (kept.relation_type, kept.view_definition) == (
         RelationType.MATERIALIZED_VIEW,
         "SELECT 1",

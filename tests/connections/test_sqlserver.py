@@ -123,6 +123,8 @@ def test_the_catalogs_rows_become_tables_with_trinos_types(server, client):
     view = "/* AS */ CREATE VIEW [as] WITH SCHEMABINDING AS\nSELECT 1 AS id;"
     server.replies = {
         "OBJECT_DEFINITION": rows([7, "every", "U", "Hi", None], [8, "as", "V", None, view]),
+        "sys.indexes": rows(["every", 1, "smallint"], ["every", 1, "varchar"]),
+        "sys.foreign_key_columns": rows(["every", 9, "smallint", "dbo", "other", "id"]),
         "sys.columns": rows(
             [1, "as", "id", 0, "Its key", "int", 4, 10, 0],
             *([at, "every", name, 1, None, *types[name]] for at, name in enumerate(types, 1)),
@@ -137,5 +139,7 @@ def test_the_catalogs_rows_become_tables_with_trinos_types(server, client):
     assert (every.ids.table, every.ids.columns["1"], seen.ids) == ("7", ("smallint",), ("8", {}))
     assert (seen.relation_type, seen.view_definition) == (RelationType.VIEW, "SELECT 1 AS id")
     assert seen.columns == (Field("id", "integer", False, "Its key"),)
+    assert every.keys.primary == (("smallint",), ("varchar",))
+    assert every.keys.foreign == ((("smallint",), ("dbo", "other"), ("id",)),)
     selects = [sql for sql in server.statements if "SELECT" in sql]
-    assert [sqlglot.parse_one(sql, "tsql").key for sql in selects] == ["select"] * 4
+    assert [sqlglot.parse_one(sql, "tsql").key for sql in selects] == ["select"] * 6

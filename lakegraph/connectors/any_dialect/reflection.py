@@ -1,14 +1,15 @@
 """Reads tables through SQLAlchemy's inspector, using whichever methods the dialect has."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
+from itertools import zip_longest
 from typing import Any, TypeVar
 
 from sqlalchemy import Connection, Dialect, Inspector, inspect, types
 from sqlalchemy.engine import ObjectKind, ObjectScope
 from sqlalchemy.exc import CompileError, DBAPIError, InvalidRequestError
 
-from lakegraph.connectors.database.tables import TableEntry, table_infos
+from lakegraph.connectors.database.tables import KeyColumn, TableEntry, table_infos
 from lakegraph.connectors.engine import TableInfo
 from lakegraph.model.entities import Field, RelationType
 from lakegraph.runtime.deadline import Call
@@ -91,7 +92,27 @@ class Reflection:
             # BigQuery's dialect lists each member of a record again, as a column.
             if not (self._is_bigquery and "." in column["name"])
         ]
-        return table_infos(relations, fields)
+        tables = [name for name in columns if kinds.get(name) is RelationType.TABLE]
+        return table_infos(relations, fields, key_columns=self._key_columns(reflected, tables))
+
+    def _key_columns(self, schema: str, names: Sequence[str]) -> Iterator[KeyColumn]:
+        stored, default = self._stored_name, self._inspector.default_schema_name or schema
+        primary = self._read_by_table(Inspector.get_multi_pk_constraint, schema, names)
+        for table, key in primary.items():
+            for column in (key or {}).get("constrained_columns") or ():
+                yield KeyColumn(stored(table), None, stored(column))
+        foreign = self._read_by_table(Inspector.get_multi_foreign_keys, schema, names)
+        for table, keys in foreign.items():
+            for number, key in enumerate(keys):
+                target = map(stored, (key["referred_schema"] or default, key["referred_table"]))
+                to_schema, to_table = target
+                pairs = zip_longest(
+                    key["constrained_columns"], key["referred_columns"], fillvalue=""
+                )
+                for own, other in pairs:
+                    yield KeyColumn(
+                        stored(table), number, stored(own), to_schema, to_table, stored(other)
+                    )
 
     def _kinds(self, schema: str) -> dict[str, RelationType]:
         kinds = dict.fromkeys(self._inspect.get_table_names(schema), RelationType.TABLE)

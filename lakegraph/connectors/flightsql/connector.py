@@ -12,8 +12,9 @@ from lakegraph.connectors.database.client import (
     error_for_code,
     require_select,
 )
-from lakegraph.connectors.database.tables import TableEntry, table_infos, view_body
+from lakegraph.connectors.database.tables import KeyColumn, TableEntry, table_infos, view_body
 from lakegraph.connectors.engine import TableInfo
+from lakegraph.connectors.flightsql.keys import DUCKDB_KEYS, key_columns
 from lakegraph.connectors.flightsql.settings import FlightSqlSettings
 from lakegraph.connectors.flightsql.syntax import SYNTAXES
 from lakegraph.connectors.reading import Query, RowHandler, TableGone
@@ -129,7 +130,22 @@ class FlightSqlClient:
         columns = [
             (n, each) for n in wanted for each in self._columns(session, schema, n, listed[n])
         ]
-        return table_infos(tables, columns)
+        return table_infos(tables, columns, key_columns=self._key_columns(session, schema))
+
+    def _key_columns(self, session: "FlightSession", schema: str) -> list[KeyColumn] | None:
+        """Read DuckDB's keys. Other servers', and those of one that refuses this, are unknown."""
+        from adbc_driver_manager import Error
+
+        if self._settings.dialect != "duckdb":
+            return None
+        try:
+            with session.result(f"{DUCKDB_KEYS} {self.syntax.literal(schema)}") as batches:
+                rows = [list(row.values()) for row in batches.read_all().to_pylist()]
+        except Error as error:
+            if error.status_code.name in (*_OUTAGES, "CANCELLED", "TIMEOUT"):
+                raise
+            return None
+        return key_columns(schema, [r[1:] for r in rows if self._settings.catalog in (r[0], None)])
 
     def _columns(
         self, session: "FlightSession", schema: str, name: str, listed: "ListedTable"

@@ -6,6 +6,7 @@ from typing import Any
 from lakegraph.connectors.engine import ObjectIds, TableInfo
 from lakegraph.connectors.metastores import SCALAR_TYPES
 from lakegraph.model.entities import Field, Readability, RelationType, TableFormat
+from lakegraph.model.keys import DeclaredKeys
 from lakegraph.model.text import made_storable
 from lakegraph.sql.types import array_of, map_of, row_of
 
@@ -35,6 +36,7 @@ def table_info(name: str, metadata: Any) -> TableInfo:
         _comment(metadata),
         columns=_type(schema).members,
         ids=_ids(metadata.get("table-uuid"), schema),
+        keys=_keys(schema),
     )
 
 
@@ -56,6 +58,13 @@ def view_info(name: str, metadata: Any) -> TableInfo:
         # A view's fields are numbered anew in each of its versions.
         ids=_ids(metadata.get("view-uuid"), None),
     )
+
+
+def _keys(schema: Any) -> DeclaredKeys:
+    """Take the identifier fields for the primary key. They are a set, so in the schema's order."""
+    ids = set(map(str, schema.get("identifier-field-ids") or ()))
+    paths = tuple(path for id_, path in _field_ids(schema, ()) if id_ in ids) if ids else ()
+    return DeclaredKeys(paths if len(paths) == len(ids) else ())
 
 
 def _ids(uuid: str | None, schema: Any) -> ObjectIds | None:

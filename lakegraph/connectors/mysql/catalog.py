@@ -9,12 +9,15 @@ from typing import Any
 
 from sqlalchemy import Connection, bindparam, text
 
-from lakegraph.connectors.database.tables import TableEntry, table_infos
+from lakegraph.connectors.database.tables import KeyColumn, TableEntry, table_infos
 from lakegraph.connectors.engine import TableInfo
+from lakegraph.model.batches import grouped_pairs
 from lakegraph.model.entities import Field, RelationType
 
 _KINDS = ("BASE TABLE", "SYSTEM VERSIONED", "VIEW")
 _COLUMNS = "ordinal_position, column_name, column_type, is_nullable, column_comment"
+_KEYS = """constraint_name, ordinal_position, column_name,
+    referenced_table_schema, referenced_table_name, referenced_column_name"""
 _TYPE = re.compile(r"(\w+)(\(.*\))?(.*)", re.DOTALL)
 # Signed, and unsigned.
 _INTEGERS = {
@@ -60,7 +63,40 @@ def describe(session: Connection, schema: str, names: Collection[str] | None) ->
         (table, Field(name, _trino_type(data_type), nullable == "YES", comment))
         for table, _, name, data_type, nullable, comment in rows
     ]
-    return table_infos(relations, columns)
+    keys = _key_columns(session, schema, names, {(table, field.name) for table, field in columns})
+    return table_infos(relations, columns, key_columns=keys)
+
+
+def _key_columns(
+    session: Connection,
+    schema: str,
+    names: Collection[str] | None,
+    seen: Collection[tuple[str, str]],
+) -> list[KeyColumn]:
+    """Read the keys that the login surely sees whole.
+
+    MySQL leaves a column out of a key if the login has no privilege on it. Every key has an index,
+    and those are shown whole, so a key inside an index with an unseen column may have lost that.
+    """
+    rows = sorted(_read(session, "key_column_usage", _KEYS, schema, names), key=lambda r: r[:3])
+    keys = grouped_pairs(
+        ((table, key, to_table), KeyColumn(table, key, column, to_schema, to_table, to_column))
+        for table, key, _, column, to_schema, to_table, to_column in rows
+        if key == "PRIMARY" or to_table is not None
+    )
+    indexed = _read(session, "statistics", "index_name, column_name", schema, names) if keys else []
+    indexes = grouped_pairs(((table, index), name) for table, index, name in indexed if name)
+    partly_seen = grouped_pairs(
+        (table, set(columns))
+        for (table, _), columns in indexes.items()
+        if any((table, name) not in seen for name in columns)
+    )
+    return [
+        column
+        for (table, _, _), key in keys.items()
+        if not any(index >= {each.column for each in key} for index in partly_seen.get(table, ()))
+        for column in key
+    ]
 
 
 def _read(

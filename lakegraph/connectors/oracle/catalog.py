@@ -11,7 +11,7 @@ from typing import Any
 
 from sqlalchemy import Connection, text
 
-from lakegraph.connectors.database.tables import MAX_NAMES, TableEntry, table_infos
+from lakegraph.connectors.database.tables import MAX_NAMES, KeyColumn, TableEntry, table_infos
 from lakegraph.connectors.engine import TableInfo
 from lakegraph.model.entities import Field, RelationType
 
@@ -46,6 +46,16 @@ _COLUMNS = """
     LEFT JOIN sys.all_col_comments r
       ON r.owner = c.owner AND r.table_name = c.table_name AND r.column_name = c.column_name
     WHERE c.owner = :owner AND c.column_id IS NOT NULL
+"""
+# A foreign key is left out if the login cannot see the key that it refers to.
+_KEYS = """
+    SELECT k.table_name, k.constraint_name, c.column_name, r.owner, r.table_name, r.column_name
+    FROM sys.all_constraints k
+    JOIN sys.all_cons_columns c ON c.owner = k.owner AND c.constraint_name = k.constraint_name
+    LEFT JOIN sys.all_cons_columns r
+      ON r.owner = k.r_owner AND r.constraint_name = k.r_constraint_name AND r.position = c.position
+    WHERE k.owner = :owner
+      AND (k.constraint_type = 'P' OR k.constraint_type = 'R' AND r.table_name IS NOT NULL)
 """
 _TRINO_TYPES = {
     "BINARY_FLOAT": "real",
@@ -96,7 +106,8 @@ def describe(session: Connection, schema: str, names: Collection[str] | None) ->
         (table, Field(name, _trino_type(*data_type), nullable == "Y", comment or ""))
         for table, name, nullable, comment, *data_type in found
     ]
-    return table_infos(relations, columns)
+    keys = map(KeyColumn._make, rows(_KEYS, "k.table_name", "ORDER BY c.position"))
+    return table_infos(relations, columns, key_columns=keys)
 
 
 def _read(session: Connection, sql: str, **parameters: object) -> Sequence[Any]:

@@ -9,7 +9,7 @@ from typing import Any
 
 from sqlalchemy import Connection, text
 
-from lakegraph.connectors.database.tables import TableEntry, table_infos
+from lakegraph.connectors.database.tables import KeyColumn, TableEntry, table_infos
 from lakegraph.connectors.engine import TableInfo
 from lakegraph.model.entities import Field, RelationType
 
@@ -55,6 +55,21 @@ _COLUMNS = f"""
     FROM walk JOIN pg_type t ON t.oid = type_id WHERE typtype <> 'd' AND typcategory <> 'A'
     ORDER BY attrelid, attnum
 """
+# A key that refers to a partitioned table has a copy for each partition, which is left out.
+_KEYS = f"""
+    SELECT r.relname, k.oid, a.attname, n.nspname, f.relname, b.attname
+    FROM ({_RELATIONS}) r
+    JOIN pg_constraint k ON k.conrelid = r.oid AND k.contype IN ('p', 'f')
+    CROSS JOIN unnest(k.conkey, k.confkey) WITH ORDINALITY AS c(own, other, place)
+    JOIN pg_attribute a ON a.attrelid = r.oid AND a.attnum = c.own
+    LEFT JOIN pg_class f ON f.oid = k.confrelid
+    LEFT JOIN pg_namespace n ON n.oid = f.relnamespace
+    LEFT JOIN pg_attribute b ON b.attrelid = f.oid AND b.attnum = c.other
+    WHERE NOT EXISTS (
+      SELECT FROM pg_constraint p WHERE p.oid = k.conparentid AND p.conrelid = k.conrelid
+    )
+    ORDER BY k.oid, c.place
+"""
 _VIEWS = {"v": RelationType.VIEW, "m": RelationType.MATERIALIZED_VIEW}
 _RENAMED = {
     "character varying": "varchar",
@@ -95,7 +110,9 @@ def describe(session: Connection, schema: str, names: Collection[str] | None) ->
         (table, Field(name, _trino_type(data_type, depth), not is_required, comment or ""))
         for table, name, is_required, comment, depth, data_type, _ in rows
     ]
-    return table_infos(relations, columns, ((r.relname, r.attname, r.attnum) for r in rows))
+    ids = ((row.relname, row.attname, row.attnum) for row in rows)
+    keys = map(KeyColumn._make, _read(session, _KEYS, **parameters))
+    return table_infos(relations, columns, ids, keys)
 
 
 def _read(session: Connection, sql: str, **parameters: object) -> Sequence[Any]:

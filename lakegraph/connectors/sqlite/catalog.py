@@ -8,7 +8,7 @@ import orjson
 from sqlalchemy import Connection
 from sqlalchemy.exc import OperationalError
 
-from lakegraph.connectors.database.tables import TableEntry, table_infos, view_body
+from lakegraph.connectors.database.tables import KeyColumn, TableEntry, table_infos, view_body
 from lakegraph.connectors.engine import TableInfo
 from lakegraph.model.entities import Field, RelationType
 
@@ -20,8 +20,19 @@ _RELATIONS = r"""
 # A key of one INTEGER column has no index, since it is the row's id, and is never null.
 _COLUMNS = """
     SELECT t.value, c.name, c.type, c."notnull" OR c.pk
-      AND NOT EXISTS (SELECT 1 FROM pragma_index_list(t.value) WHERE origin = 'pk')
+      AND NOT EXISTS (SELECT 1 FROM pragma_index_list(t.value) WHERE origin = 'pk'), c.pk
     FROM json_each(?) t, pragma_table_xinfo(t.value) c WHERE c.hidden <> 1 ORDER BY t.key, c.cid
+"""
+# A key names its table and columns in any case, and by default refers to the primary key.
+_FOREIGN_KEYS = """
+    SELECT t.value, k.id, k."from", m.name, (
+      SELECT c.name FROM pragma_table_xinfo(m.name) c
+      WHERE iif(k."to" IS NULL, c.pk = k.seq + 1, c.name = k."to" COLLATE NOCASE)
+    )
+    FROM json_each(?) t, pragma_foreign_key_list(t.value) k
+    JOIN sqlite_master m
+      ON m.type = 'table' AND m.rootpage > 0 AND m.name = k."table" COLLATE NOCASE
+    ORDER BY t.key, k.id, k.seq
 """
 # The first that is found in a declared type decides. The first four are SQLite's own rules.
 _TYPES = {
@@ -55,11 +66,19 @@ def describe(session: Connection, schema: str, names: Collection[str] | None) ->
         for name, kind, sql in session.exec_driver_sql(_RELATIONS)
         if names is None or name in names
     ]
+    rows = _columns(session, [each.name for each in relations])
     columns = [
         (table, Field(name, _trino_type(kind), not is_required))
-        for table, name, kind, is_required in _columns(session, [each.name for each in relations])
+        for table, name, kind, is_required, _ in rows
     ]
-    return table_infos(relations, columns)
+    primary = sorted((place, table, name) for table, name, _, _, place in rows if place)
+    keys = [KeyColumn(table, None, name) for _, table, name in primary]
+    readable = orjson.dumps(list({table: None for table, _ in columns})).decode()
+    keys += [
+        KeyColumn(table, key, name, SCHEMA, *referenced)
+        for table, key, name, *referenced in session.exec_driver_sql(_FOREIGN_KEYS, (readable,))
+    ]
+    return table_infos(relations, columns, key_columns=keys)
 
 
 def _columns(session: Connection, names: Sequence[str]) -> list[Any]:

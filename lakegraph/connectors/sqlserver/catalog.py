@@ -10,7 +10,13 @@ from typing import Any
 
 from sqlalchemy import Connection
 
-from lakegraph.connectors.database.tables import MAX_NAMES, TableEntry, table_infos, view_body
+from lakegraph.connectors.database.tables import (
+    MAX_NAMES,
+    KeyColumn,
+    TableEntry,
+    table_infos,
+    view_body,
+)
 from lakegraph.connectors.engine import TableInfo
 from lakegraph.connectors.sqlserver.syntax import SqlServerSyntax
 from lakegraph.model.entities import Field, RelationType
@@ -36,6 +42,18 @@ _COLUMNS = f"""
       ),
       c.max_length, c.precision, c.scale
     FROM {_OBJECTS} JOIN sys.columns c ON c.object_id = o.object_id AND c.is_hidden = 0
+"""
+_PRIMARY_KEYS = f"""
+    SELECT o.name, i.index_id, COL_NAME(c.object_id, c.column_id)
+    FROM {_OBJECTS} JOIN sys.indexes i ON i.object_id = o.object_id AND i.is_primary_key = 1
+    JOIN sys.index_columns c
+      ON c.object_id = i.object_id AND c.index_id = i.index_id AND c.key_ordinal > 0
+"""
+_FOREIGN_KEYS = f"""
+    SELECT o.name, k.constraint_object_id, COL_NAME(k.parent_object_id, k.parent_column_id),
+      SCHEMA_NAME(r.schema_id), r.name, COL_NAME(r.object_id, k.referenced_column_id)
+    FROM {_OBJECTS} JOIN sys.foreign_key_columns k ON k.parent_object_id = o.object_id
+    JOIN sys.objects r ON r.object_id = k.referenced_object_id
 """
 _TRINO_TYPES = {
     "bit": "boolean",
@@ -89,7 +107,11 @@ def describe(session: Connection, schema: str, names: Collection[str] | None) ->
     # A view's columns are numbered anew whenever it is altered.
     in_tables = {each.name for each in relations if each.relation_type is RelationType.TABLE}
     ids = ((table, name, id_) for id_, table, name, *_ in rows if table in in_tables)
-    return table_infos(relations, columns, ids)
+    keys = [
+        *read(session, f"{_PRIMARY_KEYS} {chosen} ORDER BY c.key_ordinal"),
+        *read(session, f"{_FOREIGN_KEYS} {chosen} ORDER BY k.constraint_column_id"),
+    ]
+    return table_infos(relations, columns, ids, (KeyColumn(*row) for row in keys))
 
 
 def read(session: Connection, sql: str) -> Sequence[Any]:

@@ -196,6 +196,8 @@ relations = define_table(
     optional("column_ids", Json),
     # A digest of its columns' types, by which a table is found under another name.
     optional("types_digest"),
+    # See `DeclaredKeys`.
+    optional("declared_keys", Json),
     *snapshot_columns(),
     UniqueConstraint("schema_id", "name"),
     Index(None, "folded_name"),

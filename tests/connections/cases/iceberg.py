@@ -25,7 +25,9 @@ def site(request):
         for namespace in ("shop", "shop.eu"):
             writer.create_namespace(namespace)
             writer.create_table(
-                f"{namespace}.orders", Schema(*columns), properties={"comment": "Hi"}
+                f"{namespace}.orders",
+                Schema(*columns, identifier_field_ids=[1]),
+                properties={"comment": "Hi"},
             )
         storage = {
             f"storage_{key}": value for key, value in (KEYS | {"url": server.s3_url}).items()
