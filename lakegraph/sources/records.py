@@ -8,6 +8,7 @@ from typing import NamedTuple, TypeAlias
 
 from lakegraph.model.annotations import Owner
 from lakegraph.model.entities import EntityKind, Field
+from lakegraph.model.keys import DeclaredKeys
 from lakegraph.model.lineage import (
     CodeLocation,
     Confidence,
@@ -167,6 +168,9 @@ class DatasetRecord:
     owners: Sequence[Owner] = ()
     suggested_owners: Sequence[Owner] = ()
     model: ModelDetails | None = None
+    keys: DeclaredKeys | None = None
+    # Free-form JSON objects, by column. The dataset's own has the empty path.
+    meta: Mapping[ColumnPath, Mapping[str, object]] = field(default_factory=dict)
     # The names of all the checks that its source has for it, where the source knows that.
     checks: Collection[str] | None = None
     properties: Properties = field(default_factory=dict)

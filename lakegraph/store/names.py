@@ -13,7 +13,7 @@ from lakegraph.model.batches import grouped_pairs
 from lakegraph.model.entities import Field
 from lakegraph.store.column_types import among
 from lakegraph.store.snapshot import fields_from_json
-from lakegraph.store.tables import entity_names, name_facts, names
+from lakegraph.store.tables import entities, entity_names, name_facts, names
 from lakegraph.store.transaction import Transaction
 
 _BY_TEXT = select(names).where(among(names.c.name))
@@ -53,6 +53,10 @@ class Fact(StrEnum):
     # Only the columns that somebody documented.
     SOME_COLUMNS = "some_columns"
     MODEL = "model"
+    # See `DeclaredKeys`.
+    KEYS = "keys"
+    # Free-form objects by folded column path, which is empty for the dataset's own.
+    META = "meta"
     ASSET = "asset"
     DEFINITION = "definition"
     # Whether a source that lists what exists still has it.
@@ -135,3 +139,16 @@ def read_reported_columns(
     reported = sorted(read_facts(db, entity_of, fact).items(), key=lambda pair: pair[1].recency)
     latest = {entity_of[name_id]: each.value for name_id, each in reported}
     return {id_: fields_from_json(value) for id_, value in latest.items() if value}
+
+
+def read_facts_by_urn(
+    db: Connection, workspace: str, urns: Collection[str], fact: Fact
+) -> dict[str, Any]:
+    """Read the latest value of a fact for each entity that has one, under any of its names."""
+    query = select(entities.c.urn, name_facts.c.value, name_facts.c.observed_at).select_from(
+        entities.join(entity_names).join(name_facts, name_facts.c.name_id == entity_names.c.name_id)
+    )
+    query = query.where(entities.c.workspace == workspace, among(entities.c.urn, urns))
+    rows = db.execute(query.where(name_facts.c.attribute == fact))
+    reported = grouped_pairs((urn, ReportedValue(value, at)) for urn, value, at in rows)
+    return {urn: latest_of(values).value for urn, values in reported.items()}

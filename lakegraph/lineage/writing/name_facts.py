@@ -38,7 +38,7 @@ Key = tuple[Any, ...]
 _PARENTHOOD = ("name_id", "parent_id", "is_root")
 _DROP = ("name_id", "dropped_at", "is_final", "run_row_id")
 # Titles and columns stay, for graphs of the past.
-_OF_ANY_NAME = (Fact.MODEL, Fact.SOME_COLUMNS, Fact.PART, Fact.UPSTREAMS)
+_OF_ANY_NAME = (Fact.MODEL, Fact.KEYS, Fact.META, Fact.SOME_COLUMNS, Fact.PART, Fact.UPSTREAMS)
 # Run events report some of these too, and those are never withdrawn.
 _OF_DEFINITIONS = (Fact.SQL, Fact.SQL_DIALECT, Fact.SCHEDULE, Fact.CODE, Fact.CALLS, Fact.CALLED_BY)
 _WITHDRAWABLE = (

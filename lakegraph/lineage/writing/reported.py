@@ -128,6 +128,10 @@ def _dataset_facts(record: DatasetRecord) -> Iterator[tuple[Fact, Any]]:
         yield fact, fields_to_json(_undescribed(record.columns))
     if record.model:
         yield Fact.MODEL, record.model._asdict()
+    if keys := record.keys and record.keys.to_json():
+        yield Fact.KEYS, keys
+    if record.meta:
+        yield Fact.META, {folded_path(path): meta for path, meta in record.meta.items()}
 
 
 def _annotations(record: Described) -> Iterator[tuple[str, Attribute, Any]]:

@@ -6,12 +6,13 @@ from datetime import datetime
 from typing import NamedTuple
 
 from lakegraph.model.annotations import Owner, OwnerKind
-from lakegraph.model.batches import grouped
+from lakegraph.model.batches import grouped, grouped_pairs
 from lakegraph.model.entities import EntityKind, Field
 from lakegraph.model.lineage import Confidence, LineageEdgeKind
 from lakegraph.model.text import made_storable
 from lakegraph.sources import coerce
 from lakegraph.sources.coerce import Json
+from lakegraph.sources.dbt.constraints import Constraints
 from lakegraph.sources.dbt.manifest import (
     BUILT_TYPES,
     SEMANTIC_TYPES,
@@ -24,6 +25,7 @@ from lakegraph.sources.dbt.manifest import (
     tags_of,
     unquoted,
 )
+from lakegraph.sources.dbt.meta import whole_meta
 from lakegraph.sources.records import (
     AssetName,
     AssetRecord,
@@ -41,7 +43,9 @@ _Fields = tuple[Field, ...]
 _Tags = dict[ColumnPath, Sequence[str]]
 
 
-def dataset_records(manifest: Manifest, catalog: Catalog, at: datetime) -> Iterator[DatasetRecord]:
+def dataset_records(
+    manifest: Manifest, catalog: Catalog, constraints: Constraints, at: datetime
+) -> Iterator[DatasetRecord]:
     """Yield a record for each table. The node that builds it wins over a source that names it."""
     ranked = (*manifest.of_type(*BUILT_TYPES), *manifest.of_type("source"))
     for name, nodes in grouped(ranked, lambda node: node.table and node.table.name).items():
@@ -60,7 +64,14 @@ def dataset_records(manifest: Manifest, catalog: Catalog, at: datetime) -> Itera
             column_tags=column_tags,
             owners=list(dict.fromkeys(each for node in nodes for each in _owners(node, manifest))),
             model=_model_details(nodes[0]) if nodes[0].resource_type in BUILT_TYPES else None,
+            keys=constraints.keys_of(nodes[0]),
+            meta=_meta(entries, listed),
         )
+
+
+def _meta(entries: list[Json], listed: Sequence[Field]) -> dict[ColumnPath, dict[str, object]]:
+    by_path = grouped_pairs([*(((), entry) for entry in entries), *_documented(entries, listed)])
+    return {path: meta for path, about in by_path.items() if (meta := whole_meta(about))}
 
 
 def _owners(node: Node, manifest: Manifest) -> list[Owner]:
@@ -99,14 +110,17 @@ def catalog_columns(catalog: Json) -> dict[str, tuple[Field, ...]]:
 
 def documented_columns(entries: list[Json], listed: Sequence[Field]) -> tuple[_Fields, _Tags]:
     """Return the `listed` columns, or else the documented ones, with descriptions, and tags."""
+    tags: _Tags = {}
+    return _described(listed, _documented(entries, listed), (), tags), tags
+
+
+def _documented(entries: list[Json], listed: Sequence[Field]) -> list[_Documented]:
     names = {field.name.lower() for field in listed}
-    documented = [
+    return [
         _Documented(_path(name, column, names), column)
         for entry in entries
         for name, column in _named(coerce.mapping(entry.get("columns"))).items()
     ]
-    tags: _Tags = {}
-    return _described(listed, documented, (), tags), tags
 
 
 def _named(columns: Json) -> dict[str, Json]:

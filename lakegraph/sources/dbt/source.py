@@ -18,6 +18,7 @@ from lakegraph.runtime.files import Files, exists, is_folder
 from lakegraph.sources import coerce
 from lakegraph.sources.coerce import Json
 from lakegraph.sources.contract import Problem, ReadContext, SourceKind
+from lakegraph.sources.dbt.constraints import Constraints
 from lakegraph.sources.dbt.datasets import catalog_columns, dataset_records, exposure_records
 from lakegraph.sources.dbt.edges import ModelEdges
 from lakegraph.sources.dbt.manifest import BUILT_TYPES, Manifest
@@ -81,7 +82,7 @@ def read(settings: DbtSettings, context: ReadContext) -> Iterator[Record | Probl
     edges = ModelEdges(manifest, current, naming, context)
     project, tests = project_part(content["metadata"]), tests_of(manifest)
     declared = grouped(tests, lambda test: test.table)
-    for record in dataset_records(manifest, catalog, at):
+    for record in dataset_records(manifest, catalog, Constraints(manifest, naming), at):
         names = {test.name for test in declared.get(record.name, ())}
         yield replace(record, part=project, checks=names)
     if results_file := settings.run_results or find_beside(file, "run_results"):
