@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from lakegraph.access.access import Access
+from lakegraph.access.keys import KeyVisibility
 from lakegraph.access.settings import PolicySettings
 from lakegraph.annotations.curation import CurationService, SuggestionService
 from lakegraph.annotations.curation_edits import CurationEdits
@@ -98,6 +99,7 @@ from lakegraph.search.quality_results import QualityResultList
 from lakegraph.search.service import SearchService
 from lakegraph.snapshot.refresh import TableRefresh
 from lakegraph.snapshot.writer import SnapshotWriter
+from lakegraph.store import tables
 from lakegraph.store.people import SeenPeople
 from lakegraph.store.store import Store
 from lakegraph.topology.router import Router
@@ -105,6 +107,7 @@ from lakegraph.workspaces.audit import AuditLog
 from lakegraph.workspaces.keys import KeyService
 from lakegraph.workspaces.models import ModelService
 from lakegraph.workspaces.provisioning import ProvisioningService
+from lakegraph.workspaces.records import RecordFinder
 from lakegraph.workspaces.sources import SourceService
 
 
@@ -162,6 +165,7 @@ class CatalogServices:
         self.cancellations = access.reads.cancellations
         self.capabilities = CapabilityService(access)
         self.directory = core.directory
+        self.keys = KeyVisibility(store, access)
         self.facts = TableFactService(access, limits)
         self.previews = PreviewService(access, limits, masks=core.masks)
         snapshot = SnapshotSync(
@@ -344,5 +348,16 @@ class Services:
         self.changes.visibility.narrowers |= dict.fromkeys(INCIDENT_ACTIONS, incident_log.narrow)
         self.governance = GovernanceServices(core, self.lineage.usage, self.changes)
         self.workspaces = WorkspaceServices(core)
+        self.records = RecordFinder(
+            core.store,
+            core.access,
+            {
+                tables.access_requests: self.governance.access_requests.one,
+                tables.changes: self.changes.log.one,
+                tables.notices: self.changes.notices.sent,
+                tables.incidents: self.monitors.incidents.one,
+                tables.profiles: self.profiles.results.one,
+            },
+        )
         self.connections = ConnectionServices(core)
         self.health = HealthService(dependencies, core.router, core.enforcers)

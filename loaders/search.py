@@ -7,9 +7,13 @@ from lakegraph.model.errors import LakegraphError, Outcome, outcome_of
 from lakegraph.model.search import Facet, FacetField
 from lakegraph.search.hits import SearchHit, matched_columns
 from lakegraph.search.service import SearchCounts
-from loaders.base import CallerLoader
+from loaders.base import CallerLoader, batch_loader
 
 FacetsKey = tuple[SearchCounts, tuple[tuple[FacetField, ...] | None, int]]
+
+AssetsByHolderLoader = batch_loader(lambda services: services.search.queries.assets)
+TagByNameLoader = batch_loader(lambda services: services.search.pickers.find_tags)
+OwnerByNameLoader = batch_loader(lambda services: services.search.pickers.find_owners)
 
 
 class TotalBySearchLoader(CallerLoader[SearchCounts, int]):

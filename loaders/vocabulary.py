@@ -1,24 +1,26 @@
-"""DataLoaders for the links between terms, and between domains."""
+"""DataLoaders for terms, domains and property definitions, and the links between them."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from lakegraph.model.vocabulary import Definition, Vocabulary
+from lakegraph.model.vocabulary import Vocabulary
 from loaders.base import CallerLoader, batch_loader
 
 
-def _link_loader(follow: Callable[[Vocabulary, Any], Any]) -> type[CallerLoader[Any, Any]]:
-    class LinkLoader(CallerLoader[Definition, Any]):
-        async def fetch(self, keys: list[Definition]) -> Sequence[Any]:
+def _vocabulary_loader(read: Callable[[Vocabulary, Any], Any]) -> type[CallerLoader[Any, Any]]:
+    class VocabularyLoader(CallerLoader[Any, Any]):
+        async def fetch(self, keys: list[Any]) -> Sequence[Any]:
             vocabulary = await self.services.annotations.definitions.vocabulary(self.caller)
-            return [follow(vocabulary, definition) for definition in keys]
+            return [read(vocabulary, key) for key in keys]
 
-    return LinkLoader
+    return VocabularyLoader
 
 
-ParentByDefinitionLoader = _link_loader(Vocabulary.parent_of)
-AncestorsByDefinitionLoader = _link_loader(Vocabulary.ancestors_of)
-RelatedByTermLoader = _link_loader(Vocabulary.related_to)
+ParentByDefinitionLoader = _vocabulary_loader(Vocabulary.parent_of)
+AncestorsByDefinitionLoader = _vocabulary_loader(Vocabulary.ancestors_of)
+RelatedByTermLoader = _vocabulary_loader(Vocabulary.related_to)
+DefinitionByUrnLoader = _vocabulary_loader(Vocabulary.with_urn)
+DefinitionByNameLoader = _vocabulary_loader(lambda vocabulary, key: vocabulary.find(*key))
 ChildrenByDefinitionLoader = batch_loader(
     lambda services: services.annotations.definitions.children
 )

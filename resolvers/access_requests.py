@@ -13,7 +13,14 @@ from resolvers.catalog import Table
 from resolvers.context import Info
 from resolvers.entities import Entity
 from resolvers.fields import Guard, Input, argument, described, mutation, optional, root_field
-from resolvers.paging import DEFAULT_PAGE, WARNINGS, After, First, ListWarning, Paged, page_request
+from resolvers.nodes import Node
+from resolvers.paging import (
+    DEFAULT_PAGE,
+    After,
+    CountedConnection,
+    First,
+    page_request,
+)
 from resolvers.refs import RefInput
 
 State = Annotated[AccessRequestState | None, argument("Keeps only those with this value.")]
@@ -23,8 +30,8 @@ State = Annotated[AccessRequestState | None, argument("Keeps only those with thi
     description="A request to read a schema, table or column. It looks the same to the "
     "requester whether that is hidden or does not exist."
 )
-class AccessRequest:
-    id: strawberry.ID = described("Opaque. `node` does not take it.")
+class AccessRequest(Node):
+    id: strawberry.ID = described("For `decideAccessRequest`, `withdrawAccessRequest` and `node`.")
     requester: str = described("Who asked.")
     asked_for: str = described("The name as they gave it, or the key of a restricted node.")
     entity: Entity | None = described("The schema, table or column, if you see it.")
@@ -39,8 +46,8 @@ class AccessRequest:
 
 
 @strawberry.type(description="A page of requests, newest first.")
-class AccessRequestConnection(Paged[AccessRequest]):
-    warnings: list[ListWarning] = described(WARNINGS)
+class AccessRequestConnection(CountedConnection[AccessRequest]):
+    pass
 
 
 @strawberry.input(description="What you want to read. Give `ref` or `nodeKey`.")

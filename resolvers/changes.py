@@ -15,6 +15,7 @@ from lakegraph.model.paging import Page
 from resolvers.context import Info
 from resolvers.entities import Entity
 from resolvers.fields import Guard, Input, argument, described, mutation, optional, root_field
+from resolvers.nodes import Node
 from resolvers.paging import DEFAULT_PAGE, After, First, ListWarning, Paged, page_request
 from resolvers.refs import RefInput
 from resolvers.scalars import Json
@@ -22,7 +23,7 @@ from resolvers.vocabulary import Owner
 
 
 @strawberry.type(description="One entry of the change log.")
-class Change:
+class Change(Node):
     cursor: str = described("Pass it as `after` to go on from here.")
     id: strawberry.ID = described("Stable across reads, unlike `cursor`.")
     at: datetime = described("When it was stored.")
@@ -63,8 +64,8 @@ class Delivery:
 
 
 @strawberry.type(description="A notice of a planned change, to the owners of what it affects.")
-class ChangeNotice:
-    id: strawberry.ID = described("For `changeNotice`.")
+class ChangeNotice(Node):
+    id: strawberry.ID = described("For `changeNotice` and `node`.")
     sent_at: datetime = described("When it was stored.")
     deliveries: list[Delivery] = described("One for each owner and webhook.")
     restricted_count: int = described("How many affected entities are hidden. Nobody is told.")

@@ -22,7 +22,7 @@ class Context:
         """Drop cached results and reset the limits, for each event of a subscription."""
         self.loaders.clear()
         if work := self.caller.work:
-            work.reads = work.walks = work.walked_nodes = 0
+            work.reads = work.searches = work.walks = work.walked_nodes = 0
             work.omissions = Omissions()
 
 

@@ -7,9 +7,16 @@ import strawberry
 
 from lakegraph.model.capability import Capability
 from lakegraph.model.governance import PersonalData, SuggestionBasis
+from lakegraph.model.keys import KeyOrigin
 from lakegraph.model.usage import Period
 from loaders.annotations import SuggestedTagsByColumnLoader
-from loaders.catalog import ColumnByPathLoader, ColumnsByDatasetLoader
+from loaders.catalog import (
+    ColumnByPathLoader,
+    ColumnsByDatasetLoader,
+    ForeignKeysByDatasetLoader,
+    MetaByEntityLoader,
+    PrimaryKeyByDatasetLoader,
+)
 from loaders.lineage import (
     AliasesByDatasetLoader,
     FrequentQueriesByUsageLoader,
@@ -24,6 +31,7 @@ from resolvers.entities import Entity
 from resolvers.fields import Guard, argument, batched_field, described
 from resolvers.paging import Connection, First, page_arguments
 from resolvers.profile_types import ColumnProfile
+from resolvers.scalars import Json
 from resolvers.traceable import Traceable
 
 if TYPE_CHECKING:
@@ -63,6 +71,11 @@ class Column(Entity):
     fields: list["Column"] = described(
         "The members of a row type, also one inside an array or a map."
     )
+    meta: Json | None = batched_field(
+        MetaByEntityLoader,
+        needs=Guard.VISIBLE,
+        description="The `meta` object of the column in dbt. Null if it has none.",
+    )
     suggested_tags: "list[TagSuggestion] | None" = batched_field(
         SuggestedTagsByColumnLoader,
         needs=Capability.CLASSIFY,
@@ -80,6 +93,22 @@ class Column(Entity):
         description="The queries that select, filter or join by it, through views too. "
         "Null for a nested field, and where the columns that queries read are not known.",
     )
+
+
+@strawberry.type(description="The columns whose values tell a dataset's rows apart.")
+class PrimaryKey:
+    columns: list[Column] = described("In the key's own order.")
+    origin: KeyOrigin = described("Who declares it. That does not mean that it is enforced.")
+
+
+@strawberry.type(description="Columns whose values are those of a row in another dataset.")
+class ForeignKey:
+    columns: list[Column] = described("The columns that refer, in the key's own order.")
+    referenced_dataset: "Dataset" = described(
+        "The dataset that they refer to. It may be their own."
+    )
+    referenced_columns: list[Column] = described("Its columns, in the order of `columns`.")
+    origin: KeyOrigin = described("Who declares it. That does not mean that it is enforced.")
 
 
 @strawberry.type(description="A governed tag that is suggested for a column, and not yet applied.")
@@ -178,6 +207,23 @@ class Dataset(Traceable):
         arguments=page_arguments(200),
         needs=Capability.COLUMNS,
         description="The columns that you may see, in table order.",
+    )
+    primary_key: PrimaryKey | None = batched_field(
+        PrimaryKeyByDatasetLoader,
+        needs=Capability.COLUMNS,
+        description="Its engine's, or else dbt's. Null unless one is known, and you see all of its "
+        "columns.",
+    )
+    foreign_keys: list[ForeignKey] | None = batched_field(
+        ForeignKeysByDatasetLoader,
+        needs=Capability.COLUMNS,
+        description="Those that its engine or dbt declares, and of which you see both datasets and "
+        "every column.",
+    )
+    meta: Json | None = batched_field(
+        MetaByEntityLoader,
+        needs=Guard.VISIBLE,
+        description="The `meta` object of its dbt model or source. Null if it has none.",
     )
     usage: Usage | None = batched_field(
         UsageByDatasetLoader,

@@ -11,6 +11,7 @@ from lakegraph.model import annotations
 from lakegraph.model import vocabulary as model
 from lakegraph.model.paging import Page
 from lakegraph.model.vocabulary import ContactKind, PropertyType
+from loaders.vocabulary import DefinitionByNameLoader
 from resolvers.annotations import OR_CONFLICT, last_seen
 from resolvers.context import Info
 from resolvers.fields import Guard, Input, argument, described, mutation, optional, root_field
@@ -114,8 +115,19 @@ def _nested_list_field(type_: type[D], graphql_type: Any) -> Any:
     return root_field(graphql_type, needs=Guard.VISIBLE)(resolve)
 
 
+def _lookup_field(type_: type[D], graphql_type: Any) -> Any:
+    async def resolve(info: Info, name: Annotated[str, argument("Its name, in any case.")]) -> Any:
+        return await info.context.loaders[DefinitionByNameLoader].load((type_, name))
+
+    resolve.__doc__ = f"The {type_.noun} of your workspace that has this name, or null."
+    return root_field(graphql_type | None, needs=Guard.VISIBLE)(resolve)
+
+
 @strawberry.type
 class DefinitionQuery:
+    glossary_term = _lookup_field(model.GlossaryTerm, GlossaryTerm)
+    domain = _lookup_field(model.Domain, Domain)
+    property_definition = _lookup_field(model.PropertyDefinition, PropertyDefinition)
     glossary_terms = _nested_list_field(model.GlossaryTerm, Connection[GlossaryTerm] | None)
     domains = _nested_list_field(model.Domain, Connection[Domain] | None)
 

@@ -1,4 +1,4 @@
-"""The `Entity` and `Node` interfaces, with the annotations that every entity has."""
+"""The `Entity` interface, with the annotations that every entity has."""
 
 from datetime import datetime
 from typing import Annotated
@@ -26,13 +26,16 @@ from loaders.annotations import (
     annotation_loader,
 )
 from loaders.catalog import CapabilitiesByEntityLoader, CheckByCapabilityLoader
-from resolvers.fields import Guard, Modelled, argument, batched_field, described
+from resolvers.assets import SearchPage, assets_field
+from resolvers.fields import Guard, argument, batched_field, described
+from resolvers.nodes import Node
 from resolvers.vocabulary import Domain, GlossaryTerm, Owner, PropertyDefinition
 
 
 @strawberry.type(description="A label on an entity.")
 class Tag:
-    name: str = described("Its text.")
+    name: str = described("The label. Two that differ only by case are one tag.")
+    assets: SearchPage | None = assets_field("What has it, itself or on a column that you see.")
 
 
 @strawberry.type(description="How far one governed tag has reached the policy engine.")
@@ -99,11 +102,6 @@ class CapabilityCheck:
         "The code that the guarded field or mutation would fail with."
     )
     reason: str | None = described("Why not, as text for users.")
-
-
-@strawberry.interface(description="Anything that `node` can fetch again.")
-class Node(Modelled):
-    id: strawberry.ID = described("Opaque. It keeps resolving after a merge.")
 
 
 def _capability(capability: Annotated[Capability, argument("The one to check.")]) -> Capability:

@@ -13,6 +13,7 @@ from lakegraph.model.entities import ASSET_TYPES, EntityKind, RelationType, Tabl
 from lakegraph.model.errors import ErrorCode
 from lakegraph.model.health import SyncState, SyncSubject
 from lakegraph.model.impact import PlannedChange, TypeChange
+from lakegraph.model.keys import KeyOrigin
 from lakegraph.model.lineage import (
     Confidence,
     LineageDirection,
@@ -22,7 +23,7 @@ from lakegraph.model.lineage import (
 )
 from lakegraph.model.paging import WarningCode
 from lakegraph.model.quality import QualityStatus, QualityTrigger, Severity
-from lakegraph.model.search import CurationGap, FacetField
+from lakegraph.model.search import CurationGap, FacetField, SearchOrder
 from lakegraph.model.table_data import PreviewMode
 from lakegraph.model.vocabulary import ContactKind, PropertyType
 from lakegraph.model.workspace import AuditAction, ModelProfile, SourceOrigin
@@ -278,6 +279,21 @@ publish(
     DEPRECATED="`true` or `false`.",
     GAP="A `CurationGap`.",
     QUALITY="The status of a table's `qualitySummary`.",
+)
+publish(
+    KeyOrigin,
+    "Who declares a primary or foreign key.",
+    ENGINE="The table's database or, for Iceberg's identifier fields, its catalog.",
+    SOURCE="A constraint in a dbt project.",
+)
+publish(
+    SearchOrder,
+    "The order of a search's hits.",
+    RELEVANCE="The best match first. With no text, the most trusted and used.",
+    NAME="By `name`, in any case, and then by URN.",
+    LAST_WRITTEN="By the UTC day of a job's last write to it, latest first, then by relevance.",
+    MOST_USED="By its level of use in the last 30 days, of which there are five, and then by "
+    "relevance.",
 )
 publish(
     SyncSubject,

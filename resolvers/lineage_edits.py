@@ -15,7 +15,13 @@ from resolvers.catalog import Table
 from resolvers.context import Info
 from resolvers.datasets import Dataset, ExternalDataset
 from resolvers.fields import Guard, Input, argument, described, mutation, root_field
-from resolvers.paging import DEFAULT_PAGE, WARNINGS, After, First, ListWarning, Paged, page_request
+from resolvers.paging import (
+    DEFAULT_PAGE,
+    After,
+    CountedConnection,
+    First,
+    page_request,
+)
 from resolvers.refs import RefInput
 
 
@@ -50,8 +56,8 @@ class UnmatchedName:
 
 
 @strawberry.type(description="A page of unmatched names.")
-class UnmatchedNameConnection(Paged[UnmatchedName]):
-    warnings: list[ListWarning] = described(WARNINGS)
+class UnmatchedNameConnection(CountedConnection[UnmatchedName]):
+    pass
 
 
 @strawberry.input(description="Two datasets that are one.")

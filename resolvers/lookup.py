@@ -11,14 +11,17 @@ from lakegraph.model.caller import Caller
 from lakegraph.model.entities import EntityKind
 from lakegraph.model.errors import input_at
 from lakegraph.model.paging import CountedPage
-from lakegraph.model.quality import QualityConfig, QualityRun
 from lakegraph.model.urn import Ref, split_quality_run, table_of_quality_config, urn_of
-from loaders.catalog import EntityByRefLoader
+from lakegraph.model.vocabulary import is_definition_urn
+from lakegraph.workspaces.records import is_token
+from loaders.catalog import EntityByRefLoader, RecordByTokenLoader
 from loaders.tables import QualityConfigByTableLoader
+from loaders.vocabulary import DefinitionByUrnLoader
 from resolvers.context import Info
 from resolvers.datasets import Dataset
-from resolvers.entities import Entity, Node
+from resolvers.entities import Entity
 from resolvers.fields import Guard, argument, described, root_field
+from resolvers.nodes import Node
 from resolvers.paging import (
     DEFAULT_PAGE,
     After,
@@ -27,8 +30,6 @@ from resolvers.paging import (
     page_request,
 )
 from resolvers.refs import RefInput
-
-AnyNode = model.Entity | QualityConfig | QualityRun
 
 
 @strawberry.type(description="Who the token says you are.")
@@ -47,16 +48,14 @@ class LookupQuery:
         return info.caller
 
     @root_field(Node | None, needs=Guard.VISIBLE)
-    async def node(
-        self, info: Info, id: Annotated[strawberry.ID, argument("Its id.")]
-    ) -> AnyNode | None:
+    async def node(self, info: Info, id: Annotated[strawberry.ID, argument("Its id.")]) -> object:
         """Fetches anything by its id."""
         return await _node(info, id, "id")
 
     @root_field(list[Node | None], needs=Guard.VISIBLE)
     def nodes(
         self, info: Info, ids: Annotated[list[strawberry.ID], argument("Their ids.")]
-    ) -> list[Awaitable[AnyNode | None]]:
+    ) -> list[Awaitable[object]]:
         """Like `node`, in the order asked."""
         info.context.limits.check("page_size", len(ids), "The number of ids")
         return [_node(info, id_, "ids", index) for index, id_ in enumerate(ids)]
@@ -102,10 +101,14 @@ class LookupQuery:
         return await info.services.lineage.entities.dataset_named(info.caller, namespace, name)
 
 
-async def _node(info: Info, id_: str, *at: str | int) -> AnyNode | None:
+async def _node(info: Info, id_: str, *at: str | int) -> object:
+    if is_token(id_):
+        return await info.context.loaders[RecordByTokenLoader].load(id_)
     with input_at(*at):
         urn = urn_of(id_)
         token, table_urn = split_quality_run(urn) or (None, table_of_quality_config(urn))
+    if is_definition_urn(urn):
+        return await info.context.loaders[DefinitionByUrnLoader].load(urn)
     entity = await info.context.loaders[EntityByRefLoader].load(Ref(urn=table_urn or urn))
     if table_urn is None:
         return entity

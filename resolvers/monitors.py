@@ -38,6 +38,7 @@ from resolvers.fields import (
     optional,
     root_field,
 )
+from resolvers.nodes import Node
 from resolvers.paging import (
     DEFAULT_PAGE,
     After,
@@ -140,7 +141,7 @@ class IncidentAcknowledgement:
 
 
 @strawberry.type(description="One cause of trouble, with the datasets whose monitors it set off.")
-class Incident:
+class Incident(Node):
     id: strawberry.ID = described("As the change log's entries have it, under `incident`.")
     state: IncidentState = described("Its state.")
     kind: IncidentKind | None = described("What went wrong. Null if the cause is hidden from you.")

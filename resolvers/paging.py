@@ -82,13 +82,17 @@ class PartialConnection(Connection[T]):
     warnings: list[ListWarning] = described(WARNINGS)
 
 
-@strawberry.type(
-    name="Connection", description="A page of what you may see, without what an engine fails on."
-)
-class CountedConnection(Paged[T]):
+@strawberry.type
+class Counted(Paged[T]):
     total_count: int | None = batched_field(
         TotalByPageLoader, needs=Guard.VISIBLE, description="How many you may see, on all pages."
     )
+
+
+@strawberry.type(
+    name="Connection", description="A page of what you may see, without what an engine fails on."
+)
+class CountedConnection(Counted[T]):
     total_is_exact: bool = batched_field(
         ExactnessByPageLoader, needs=Guard.VISIBLE, description=TOTAL_IS_EXACT
     )

@@ -10,6 +10,7 @@ from lakegraph.model.quality import QualityTrigger
 from loaders.profiles import ColumnsByProfileLoader
 from resolvers.enums import publish
 from resolvers.fields import Guard, argument, batched_field, described
+from resolvers.nodes import Node
 from resolvers.scalars import BigInt
 
 if TYPE_CHECKING:
@@ -86,8 +87,8 @@ class ColumnProfile:
 
 
 @strawberry.type(description="The statistics of a table's columns at one time.")
-class TableProfile:
-    id: strawberry.ID = described("Pass it to `Table.profile`.")
+class TableProfile(Node):
+    id: strawberry.ID = described("For `Table.profile` and `node`.")
     status: ProfileStatus = described("How far it has come.")
     message: str | None = described("Why it is ERRORED.")
     trigger: QualityTrigger = described("What started it.")

@@ -5,8 +5,8 @@ from datetime import datetime
 import strawberry
 
 from lakegraph.model.quality import QualityStatus, QualityTrigger, Severity
-from resolvers.entities import Node
 from resolvers.fields import Modelled, described
+from resolvers.nodes import Node
 from resolvers.scalars import BigInt
 
 COLUMN = "As in `Column.path`."

@@ -13,7 +13,13 @@ from resolvers.context import Info
 from resolvers.curation import EntityInput
 from resolvers.entities import Entity
 from resolvers.fields import Guard, Input, argument, described, mutation, root_field
-from resolvers.paging import DEFAULT_PAGE, WARNINGS, After, First, ListWarning, Paged, page_request
+from resolvers.paging import (
+    DEFAULT_PAGE,
+    After,
+    CountedConnection,
+    First,
+    page_request,
+)
 from resolvers.refs import RefInput
 
 
@@ -29,8 +35,8 @@ class LeftBehind:
 
 
 @strawberry.type(description="A page of what was left behind.")
-class LeftBehindConnection(Paged[LeftBehind]):
-    warnings: list[ListWarning] = described(WARNINGS)
+class LeftBehindConnection(CountedConnection[LeftBehind]):
+    pass
 
 
 @strawberry.input(description="A rename that nothing reported.")

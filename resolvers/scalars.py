@@ -8,6 +8,7 @@ from strawberry.types.scalar import ScalarDefinition
 
 BigInt = NewType("BigInt", int)
 Json = NewType("Json", object)
+Representation = NewType("Representation", object)
 
 
 def _instant(text: str) -> datetime:
@@ -37,4 +38,7 @@ SCALARS: dict[object, ScalarDefinition] = {
         parse_value=_big_int,
     ),
     Json: strawberry.scalar(name="JSON", description="Any JSON value."),
+    Representation: strawberry.scalar(
+        name="_Any", description="A federation router's reference to one entity, as an object."
+    ),
 }

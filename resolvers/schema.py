@@ -23,6 +23,8 @@ from resolvers.curation import CurationMutation
 from resolvers.datasets import ExternalDataset
 from resolvers.definitions import DefinitionMutation, DefinitionQuery
 from resolvers.directives import IfSupported
+from resolvers.federation import ENTITY_UNION, FederationQuery
+from resolvers.fields import Modelled
 from resolvers.health import HealthQuery
 from resolvers.jobs import ASSETS, DataFlow, DataJob
 from resolvers.keys import KeyMutation, KeyQuery
@@ -50,6 +52,7 @@ from resolvers.traceable import ProjectQuery
     description="Anything that is hidden from the caller looks exactly as if it did not exist."
 )
 class Query(
+    FederationQuery,
     LeakQuery,
     RunQuery,
     IncidentQuery,
@@ -112,7 +115,7 @@ class _Schema(strawberry.Schema):
 
 
 def build_schema(**execution: Any) -> strawberry.Schema:
-    return _Schema(
+    schema = _Schema(
         Query,
         Mutation,
         Subscription,
@@ -120,3 +123,7 @@ def build_schema(**execution: Any) -> strawberry.Schema:
         config=StrawberryConfig(scalar_map=SCALARS, info_class=Info),
         **execution,
     )
+    # Strawberry resolves a union's members only from instances of its own classes.
+    union: Any = schema._schema.type_map[ENTITY_UNION]
+    union.resolve_type = Modelled.resolve_type
+    return schema

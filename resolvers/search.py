@@ -6,17 +6,21 @@ import strawberry
 
 from lakegraph.model import annotations
 from lakegraph.model import search as model
+from lakegraph.model.annotations import OwnerKind
 from lakegraph.model.entities import EntityKind
 from lakegraph.model.paging import Page
 from lakegraph.model.quality import QualityStatus
-from lakegraph.model.search import CurationGap, FacetField
+from lakegraph.model.search import CurationGap, FacetField, SearchOrder
 from lakegraph.search.service import SearchPage
 from loaders.search import (
     ExactnessBySearchLoader,
     FacetsBySearchLoader,
     MatchedColumnsByHitLoader,
+    OwnerByNameLoader,
+    TagByNameLoader,
     TotalBySearchLoader,
 )
+from resolvers.assets import HITS, OrderBy
 from resolvers.context import Info
 from resolvers.datasets import Column
 from resolvers.entities import Entity, Tag
@@ -36,7 +40,6 @@ from resolvers.paging import (
 from resolvers.refs import RefInput
 from resolvers.vocabulary import Owner
 
-HITS = 20
 SUGGESTIONS = 10
 FACET_VALUES = 20
 
@@ -54,7 +57,7 @@ class PropertyFilter:
 class SearchFilter:
     kinds: list[EntityKind] | None = optional("A column is never a hit of its own.")
     platforms: list[str] | None = optional("As in `Entity.platform`.")
-    tags: list[str] | None = optional("Its own, or those of a column that you see, spelt exactly.")
+    tags: list[str] | None = optional("Its own, or those of a column that you see, in any case.")
     owners: list[str] | None = optional(
         "Any of its `effectiveOwners`: `sales` or, to give the kind, `GROUP:sales`."
     )
@@ -68,6 +71,9 @@ class SearchFilter:
     within: RefInput | None = optional("A catalog or schema that holds it.")
     certified: bool | None = optional("Whether it is certified.")
     deprecated: bool | None = optional("Whether it is deprecated.")
+    include_nested: bool | None = optional(
+        "Whether `terms` and `domains` also match by those under them. Left out, they do not."
+    )
 
 
 @strawberry.type(description="Something that a search found.")
@@ -84,7 +90,7 @@ class SearchHit:
 
 @strawberry.type(description="One hit of a page, with its cursor.")
 class SearchEdge:
-    cursor: str = described("Pass it as `after`, with the same text and filter.")
+    cursor: str = described("Pass it as `after`, with the same text, filter and order.")
     node: SearchHit = described("The hit.")
 
 
@@ -109,7 +115,7 @@ def _facet_arguments(
     return None if fields is None else tuple(fields), FACET_VALUES if first is None else first
 
 
-@strawberry.type(description="A page of the matches that you may see, the best first.")
+@strawberry.type(description="A page of the matches that you may see, by default the best first.")
 class SearchConnection(Paged[SearchHit]):
     edges: list[SearchEdge] = described("The same hits, each with its cursor.")  # type: ignore[assignment]
     truncated: bool = described(
@@ -153,12 +159,14 @@ class SearchQuery:
         info: Info,
         text: Text,
         filter: Filter = None,
+        order_by: OrderBy = SearchOrder.RELEVANCE,
         first: First = HITS,
         after: After = None,
     ) -> SearchPage:
-        """Finds what has every word in its name, description, columns, tags or terms."""
+        """Finds what has every word in its name, description, columns, tags, terms or owners."""
         service, request = info.services.search.queries, page_request(first, after, default=HITS)
-        return await service.search(info.caller, text, to_filter(filter), request)
+        order = order_by or SearchOrder.RELEVANCE
+        return await service.search(info.caller, text, to_filter(filter), request, order)
 
     @root_field(list[Suggestion] | None, needs=Guard.VISIBLE)
     async def suggestions(
@@ -213,6 +221,23 @@ class SearchQuery:
         """
         request = page_request(first, after, name_contains)
         return await info.services.search.pickers.owners(info.caller, request)
+
+    @root_field(Tag | None, needs=Guard.VISIBLE)
+    async def tag(
+        self, info: Info, name: Annotated[str, argument("Its name, in any case.")]
+    ) -> annotations.Tag | None:
+        """One of `tags`. Null if nothing that you see has it."""
+        return await info.context.loaders[TagByNameLoader].load(name)
+
+    @root_field(Owner | None, needs=Guard.VISIBLE)
+    async def owner(
+        self,
+        info: Info,
+        kind: Annotated[OwnerKind, argument("Whether it is a user or a group.")],
+        name: Annotated[str, argument("Its name, spelt exactly.")],
+    ) -> annotations.Owner | None:
+        """One of `owners`, or a steward of a term or domain. Null for anyone else."""
+        return await info.context.loaders[OwnerByNameLoader].load(annotations.Owner(kind, name))
 
 
 def to_filter(given: SearchFilter | None) -> model.SearchFilter:

@@ -13,7 +13,7 @@ from lakegraph.model.paging import Page
 from lakegraph.model.workspace import AuditAction, SourceDefinition, SourceOrigin
 from resolvers.context import Info
 from resolvers.fields import Guard, Input, described, mutation, optional, root_field
-from resolvers.paging import DEFAULT_PAGE, After, First, Paged, page_request
+from resolvers.paging import DEFAULT_PAGE, After, Counted, First, page_request
 from resolvers.scalars import Json
 
 
@@ -95,7 +95,7 @@ class AuditEntry:
 
 
 @strawberry.type(description="A page of the audit log.")
-class AuditEntryConnection(Paged[AuditEntry]):
+class AuditEntryConnection(Counted[AuditEntry]):
     pass
 
 

@@ -14,7 +14,9 @@ from loaders.vocabulary import (
     ParentByDefinitionLoader,
     RelatedByTermLoader,
 )
+from resolvers.assets import SearchPage, assets_field
 from resolvers.fields import Guard, batched_field, described
+from resolvers.nodes import Node
 from resolvers.paging import Connection, page_arguments
 
 NAME = "Unique in any case. Edits and filters refer to it by this."
@@ -39,6 +41,9 @@ class Owner:
     )
     status: OwnerStatus | None = batched_field(
         StatusByOwnerLoader, needs=Guard.VISIBLE, description="Whether they are still there."
+    )
+    assets: SearchPage | None = assets_field(
+        "What they own, itself or through its schema or catalog, apart from columns."
     )
 
 
@@ -73,7 +78,7 @@ _children = partial(
 
 
 @strawberry.type(description="A business term, and what it means here.")
-class GlossaryTerm:
+class GlossaryTerm(Node):
     urn: str = described(URN)
     name: str = described(NAME)
     description: str | None = described("Its definition.")
@@ -87,10 +92,13 @@ class GlossaryTerm:
         needs=Guard.VISIBLE,
         description="The terms that it points to, in name order. They need not point back.",
     )
+    assets: SearchPage | None = assets_field(
+        "What has it, itself or on a column that you see.", can_nest=True
+    )
 
 
 @strawberry.type(description="A part of the business that entities belong to.")
-class Domain:
+class Domain(Node):
     urn: str = described(URN)
     name: str = described(NAME)
     description: str | None = described("What belongs in it.")
@@ -98,10 +106,13 @@ class Domain:
     parent: "Domain | None" = _parent()
     ancestors: "list[Domain] | None" = _ancestors()
     children: "Connection[Domain] | None" = _children()
+    assets: SearchPage | None = assets_field(
+        "What is in it, itself or through its schema or catalog.", can_nest=True
+    )
 
 
 @strawberry.type(description="A typed field that any entity can have.")
-class PropertyDefinition:
+class PropertyDefinition(Node):
     urn: str = described(URN)
     name: str = described(NAME)
     description: str | None = described("What it records.")

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Sequence
 
-from lakegraph.access.capabilities import Capabilities, Features
+from lakegraph.access.capabilities import Capabilities, Features, refusal
 from lakegraph.access.commit_logs import CommitLogs
 from lakegraph.access.documents import DocumentVisibility
 from lakegraph.access.dropped import DroppedVisibility
@@ -130,6 +130,14 @@ class Access:
         if external := [each for each in datasets if isinstance(each, ExternalDataset)]:
             found.update((await self.external_columns.columns(caller, external)).items())
         return found
+
+    async def listable_columns(
+        self, caller: Caller, datasets: Sequence[Dataset]
+    ) -> dict[Dataset, Outcome[list[Column]]]:
+        """Like `columns`, with a refusal for each dataset that lacks the `COLUMNS` capability."""
+        refusals = {dataset: refusal(caller, dataset, Capability.COLUMNS) for dataset in datasets}
+        listed = await self.columns(caller, [d for d in refusals if not refusals[d]])
+        return {dataset: refused or listed[dataset] for dataset, refused in refusals.items()}
 
     async def resolve_foreign(
         self, caller: Caller, entities: Sequence[Entity]

@@ -7,7 +7,14 @@ from lakegraph.access.access import Access
 from lakegraph.access.documents import Failures, VisibleTree, is_refusal
 from lakegraph.model.caller import Caller
 from lakegraph.model.entities import Catalog, Column, Dataset, Schema, Table
-from lakegraph.model.errors import Forbidden, LakegraphError, Outcome, StoreFull, split_errors
+from lakegraph.model.errors import (
+    DependencyUnavailable,
+    Forbidden,
+    LakegraphError,
+    Outcome,
+    StoreFull,
+    split_errors,
+)
 from lakegraph.model.paging import ListWarning, Omissions, WarningCode
 
 K = TypeVar("K")
@@ -47,6 +54,13 @@ class PartialList:
         """Fail if every engine is down, or if no catalog answered and nothing was found."""
         if self._failure and (self._is_all_down or (not found and self._listed <= self._down)):
             raise self._failure.with_traceback(None)
+
+    @property
+    def outage(self) -> LakegraphError | None:
+        """The error for one thing that was not found, if it may be in what did not answer."""
+        codes = (WarningCode.ENGINE_UNAVAILABLE, WarningCode.CATALOG_UNAVAILABLE)
+        warning = next((each for each in self.warnings if each.code in codes), None)
+        return DependencyUnavailable("engine", warning.message) if warning else None
 
     async def catalogs(self) -> list[Catalog]:
         """List the caller's catalogs in name order."""

@@ -15,7 +15,7 @@ from lakegraph.model.caller import Caller
 from lakegraph.model.entities import Entity, EntityKind, Table, dataset_or_self, has_column
 from lakegraph.model.errors import attempt
 from lakegraph.model.limits import Limits
-from lakegraph.model.paging import Order, PageRequest, PartialPage
+from lakegraph.model.paging import Count, CountedPage, Order, PageRequest
 from lakegraph.model.paths import column_path, qualified_name, split_name
 from lakegraph.model.urn import DatasetUrn, Ref, column_urn
 from lakegraph.store.annotation_rows import EDITED
@@ -72,7 +72,7 @@ class LeftBehindService:
 
     async def page(
         self, caller: Caller, ref: Ref | None, request: PageRequest
-    ) -> PartialPage[LeftBehind] | None:
+    ) -> CountedPage[LeftBehind] | None:
         """Page all of it or, with `ref`, what concerns one table. None if `ref` finds nothing."""
         (after,) = BY_URN.start(request, self._limits) or ("",)
         entity = await self._access.lookup.one(caller, ref, ["ref"]) if ref else None
@@ -90,7 +90,13 @@ class LeftBehindService:
             shown += [_shown(g, list(filter(None, map(seen.get, found[g])))) for g in known]
             if len(shown) > request.first:
                 break
-        return PartialPage.of(BY_URN.page(shown, request, None), partial_list.warnings)
+
+        async def count() -> Count:
+            return Count(
+                len(await self.known(caller, list(found), partial_list)), partial_list.warnings
+            )
+
+        return CountedPage.counting(BY_URN.page(shown, request, None), partial_list.warnings, count)
 
     async def known(
         self, caller: Caller, wanted: Sequence[Gone], partial_list: PartialList

@@ -8,19 +8,17 @@ from functools import partial
 from itertools import islice
 
 from lakegraph.access.access import Access
-from lakegraph.access.capabilities import refusal
 from lakegraph.access.partial import PartialList
 from lakegraph.access.paths import Found, NamePath
 from lakegraph.access.settings import PolicySettings
 from lakegraph.model.caller import Caller
-from lakegraph.model.capability import Capability
 from lakegraph.model.entities import Catalog, Column, Dataset, Schema, Table
 from lakegraph.model.errors import Outcome, attempt, input_at, split_errors
 from lakegraph.model.idset import IdSet
 from lakegraph.model.limits import Limits
 from lakegraph.model.naming import pick, pick_column
 from lakegraph.model.paging import ListWarning, Order, Page, PageRequest, PartialPage
-from lakegraph.model.paths import split_name
+from lakegraph.model.paths import TablePath, split_name
 from lakegraph.model.urn import Ref
 from lakegraph.store.store import Store
 from lakegraph.store.tree_queries import TABLES_IN
@@ -112,14 +110,21 @@ class CatalogService:
     async def columns(
         self, caller: Caller, keys: Sequence[tuple[Dataset, PageRequest]]
     ) -> list[Outcome[Page[Column]]]:
-        listed = await self._columns(caller, [dataset for dataset, _ in keys])
+        listed = await self._access.listable_columns(caller, [dataset for dataset, _ in keys])
         return [attempt(partial(self._column_page, request), listed[d]) for d, request in keys]
 
     async def column(
         self, caller: Caller, keys: Sequence[tuple[Dataset, str]]
     ) -> list[Outcome[Column | None]]:
-        listed = await self._columns(caller, [dataset for dataset, _ in keys])
+        listed = await self._access.listable_columns(caller, [dataset for dataset, _ in keys])
         return [attempt(partial(_column_at, path), listed[dataset]) for dataset, path in keys]
+
+    async def by_qualified_name(
+        self, caller: Caller, paths: Sequence[TablePath]
+    ) -> list[Outcome[Table | None]]:
+        """Find tables by their qualified names, through any catalog that lists them."""
+        found = await self._access.paths.find_tables(caller, paths, recheck=True)
+        return [found[path] for path in paths]
 
     async def by_path(self, caller: Caller, paths: Sequence[NamePath]) -> list[Found]:
         return await self._access.paths.find(caller, paths, recheck=True)
@@ -138,13 +143,6 @@ class CatalogService:
             vacated = max(int(after[0]) - 1, 0)
             start = next((at for at, c in enumerate(columns, 1) if c.name == after[1]), vacated)
         return COLUMNS.page(columns[start:], request, len(columns))
-
-    async def _columns(
-        self, caller: Caller, datasets: Sequence[Dataset]
-    ) -> dict[Dataset, Outcome[list[Column]]]:
-        refusals = {dataset: refusal(caller, dataset, Capability.COLUMNS) for dataset in datasets}
-        listed = await self._access.columns(caller, [d for d in refusals if not refusals[d]])
-        return {dataset: refused or listed[dataset] for dataset, refused in refusals.items()}
 
 
 def _column_at(path: str, columns: Sequence[Column]) -> Column | None:

@@ -130,6 +130,11 @@ class ChangeLog:
         nodes = visible[: request.first]
         return PartialPage(nodes, None, *has_more, attrgetter("cursor"), partial_list.warnings)
 
+    async def one(self, caller: Caller, token: str) -> Change | None:
+        rows = await self._store.read(read_batch, caller, _C.token == token, None, False, 1)
+        entries = await self._visibility.narrow(caller, PartialList(self._access, caller), rows)
+        return next((each.change for each in entries), None)
+
     async def follow(self, caller: Caller, after: str | None) -> AsyncIterator[Change]:
         """Yield the changes after a cursor, or from now on. A failure ends it, and skips none."""
         position = await self._position(caller, PageRequest(0, after))

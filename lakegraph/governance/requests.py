@@ -5,11 +5,13 @@ The requester keeps two, since merging them would reveal the node's name.
 """
 
 import asyncio
+import math
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, select, true
+from sqlalchemy import ColumnElement, Connection, func, select, true
 
 from lakegraph.access.access import Access
 from lakegraph.access.partial import PartialList
@@ -30,7 +32,7 @@ from lakegraph.model.entities import Entity, dataset_or_self
 from lakegraph.model.errors import BadInput, Forbidden, LakegraphError, NotFound, unwrap
 from lakegraph.model.governance import AccessDecision, AccessRequest, AccessRequestState
 from lakegraph.model.limits import Limits
-from lakegraph.model.paging import Order, PageRequest, PartialPage
+from lakegraph.model.paging import Count, CountedPage, Order, PageRequest
 from lakegraph.model.permissions import Principal, PrincipalKind
 from lakegraph.model.urn import Ref
 from lakegraph.store.column_types import among
@@ -94,7 +96,7 @@ class AccessRequestService:
         request: PageRequest,
         *,
         are_own: bool,
-    ) -> PartialPage[AccessRequest]:
+    ) -> CountedPage[AccessRequest]:
         """List the caller's own requests, or those that they may decide."""
         cursor, before = _NEWEST_FIRST.start(request, self._limits), None
         if cursor and not (before := await self._store.read(read_request, caller, str(cursor[0]))):
@@ -104,8 +106,41 @@ class AccessRequestService:
         partial_list = PartialList(self._access, caller)
         if not are_own:
             await partial_list.whole_tree()
+        scan = partial(self._scan, caller, wanted, partial_list, are_own=are_own)
+        found = await scan(before, request.first)
+        partial_list.raise_if_unavailable(found)
+
+        async def count() -> Count:
+            if are_own:
+                return Count(await self._store.read(_count, wanted), ())
+            is_whole = before is None and len(found) <= request.first
+            return Count(
+                len(found if is_whole else await scan(None, math.inf)), partial_list.warnings
+            )
+
+        page = _NEWEST_FIRST.page(found, request, None)
+        return CountedPage.counting(page, partial_list.warnings, count)
+
+    async def one(self, caller: Caller, token: str) -> AccessRequest | None:
+        """Find a request that the caller made, or that is listed for them to decide."""
+        if not (row := await self._store.read(read_request, caller, token)):
+            return None
+        shown, _ = await self.shown_to(caller, [row], PartialList(self._access, caller))
+        return shown.get(token)
+
+    async def _scan(
+        self,
+        caller: Caller,
+        wanted: ColumnElement[bool],
+        partial_list: PartialList,
+        before: Any,
+        enough: float,
+        *,
+        are_own: bool,
+    ) -> list[AccessRequest]:
+        """Read the requests older than the row `before`, until there are more than `enough`."""
         found: list[AccessRequest] = []
-        while len(found) <= request.first:
+        while len(found) <= enough:
             rows = await self._store.read(_older, wanted, before and before.id)
             seen = await self._seen(caller, rows, partial_list)
             if are_own:
@@ -117,8 +152,7 @@ class AccessRequestService:
             if len(rows) < SCAN_BATCH:
                 break
             before = rows[-1]
-        partial_list.raise_if_unavailable(found)
-        return PartialPage.of(_NEWEST_FIRST.page(found, request, None), partial_list.warnings)
+        return found
 
     async def decide(
         self, caller: Caller, token: str, decision: AccessDecision, note: str | None
@@ -227,6 +261,10 @@ def _related(db: Connection, rows: Sequence[Any]) -> Sequence[Any]:
     wanted = {(row.person, row.decided_at) for row in rows}
     query = select(access_requests).where(among(_R.person, {person for person, _ in wanted}))
     return [row for row in db.execute(query) if (row.person, row.decided_at) in wanted]
+
+
+def _count(db: Connection, wanted: ColumnElement[bool]) -> int:
+    return db.execute(select(func.count()).where(wanted)).scalar_one()
 
 
 def _older(db: Connection, wanted: ColumnElement[bool], than: int | None) -> Sequence[Any]:

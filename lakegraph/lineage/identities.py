@@ -24,7 +24,7 @@ from lakegraph.model.entities import Dataset, Entity, EntityKind, ExternalDatase
 from lakegraph.model.errors import BadInput, Conflict, NotFound, unwrap
 from lakegraph.model.limits import Limits
 from lakegraph.model.lineage import MANUAL_SOURCE, UnmatchedName, UnmatchedReason
-from lakegraph.model.paging import Order, PageRequest, PartialPage
+from lakegraph.model.paging import Count, CountedPage, Order, PageRequest
 from lakegraph.model.paths import folded_path
 from lakegraph.model.urn import Ref
 from lakegraph.store.column_types import among
@@ -59,7 +59,7 @@ class IdentityService:
 
     async def unmatched(
         self, caller: Caller, reason: UnmatchedReason | None, request: PageRequest
-    ) -> PartialPage[UnmatchedName]:
+    ) -> CountedPage[UnmatchedName]:
         require_role(caller, Role.PLATFORM_ADMIN)
         after = str((UNMATCHED.start(request, self._limits) or ("",))[0])
         following: list[tuple[Vertex, ExternalDataset]] = []
@@ -85,7 +85,13 @@ class IdentityService:
             UnmatchedName(dataset, _reason(vertex), candidates.get(_table_key(vertex), []))
             for vertex, dataset in following
         ]
-        return PartialPage.of(UNMATCHED.page(unmatched, request, None), partial_list.warnings)
+
+        async def count() -> Count:
+            ids = await self._access.outlines.read(caller, listing, partial(_unmatched_ids, reason))
+            return Count(len(ids), partial_list.warnings)
+
+        page = UNMATCHED.page(unmatched, request, None)
+        return CountedPage.counting(page, partial_list.warnings, count)
 
     async def _candidates(
         self, caller: Caller, partial_list: PartialList, vertices: Sequence[Vertex]

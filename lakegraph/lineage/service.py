@@ -7,7 +7,7 @@ from lakegraph.access.paths import Found
 from lakegraph.identity.aliases import read_aliases
 from lakegraph.model.batches import grouped, grouped_pairs
 from lakegraph.model.caller import Caller
-from lakegraph.model.entities import DataFlow, DataJob, Dataset, Entity, EntityKind
+from lakegraph.model.entities import Column, DataFlow, DataJob, Dataset, Entity, EntityKind
 from lakegraph.model.errors import Outcome, attempt, unwrap
 from lakegraph.model.limits import Limits
 from lakegraph.model.lineage import (
@@ -16,6 +16,7 @@ from lakegraph.model.lineage import (
     LineageDirection,
 )
 from lakegraph.model.paging import Order, Page, PageRequest
+from lakegraph.store.annotation_rows import AnnotationTarget
 from lakegraph.store.column_types import among
 from lakegraph.store.graph import (
     IS_PRESENT,
@@ -24,7 +25,7 @@ from lakegraph.store.graph import (
     read_vertices,
     vertices_by_urn,
 )
-from lakegraph.store.names import Fact, read_facts
+from lakegraph.store.names import Fact, read_facts, read_facts_by_urn
 from lakegraph.store.store import Store
 from lakegraph.store.tables import entities
 
@@ -45,6 +46,12 @@ class LineageService:
     async def aliases(self, caller: Caller, datasets: Sequence[Dataset]) -> list[list[Alias]]:
         aliases = await self._store.read(read_aliases, caller.workspace, {d.urn for d in datasets})
         return [aliases[dataset.urn] for dataset in datasets]
+
+    async def meta(self, caller: Caller, subjects: Sequence[Dataset | Column]) -> list[object]:
+        targets = list(map(AnnotationTarget.of, subjects))
+        urns = {target.urn for target in targets}
+        stored = await self._store.read(read_facts_by_urn, caller.workspace, urns, Fact.META)
+        return [stored.get(urn, {}).get(path) for urn, path in targets]
 
     async def asset_details(self, name_ids: Sequence[int], detail: str) -> list[str | None]:
         facts = await self._store.read(read_facts, name_ids, Fact.ASSET)

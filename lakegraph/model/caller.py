@@ -29,6 +29,7 @@ class Work:
     # What the request's lists have left out because of failures.
     omissions: Omissions = field(default_factory=Omissions)
     reads: int = 0
+    searches: int = 0
     walks: int = 0
     walked_nodes: int = 0
     # When the store was last asked whether the work is cancelled, by the monotonic clock.

@@ -19,6 +19,7 @@ class Limits(Settings):
     fields: PositiveInt = 10_000
     variable_values: PositiveInt = 50_000
     page_size: PositiveInt = 1_000
+    representations: PositiveInt = 10_000
     objects: PositiveInt = 500_000
     result_bytes: PositiveInt = 128 * MIB
     field_errors: PositiveInt = 20_000
@@ -58,6 +59,7 @@ class Limits(Settings):
     definitions: PositiveInt = 10_000
     search_characters: PositiveInt = 1_000
     search_words: PositiveInt = 32
+    searches: PositiveInt = 2_000
     search_checks: PositiveInt = 10_000
     index_seconds: PositiveFloat = 10
     recent_views: PositiveInt = 50

@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import NamedTuple
 
 from lakegraph.model.entities import Entity, EntityKind
+from lakegraph.model.paging import PageRequest
 from lakegraph.model.quality import QualityStatus
 from lakegraph.model.urn import Ref
 
@@ -17,6 +19,22 @@ class CurationGap(StrEnum):
     UNCONFIRMED = "UNCONFIRMED"
     UNKNOWN_OWNER = "UNKNOWN_OWNER"
     DEPARTED_OWNER = "DEPARTED_OWNER"
+
+
+class SearchOrder(StrEnum):
+    RELEVANCE = "RELEVANCE"
+    NAME = "NAME"
+    LAST_WRITTEN = "LAST_WRITTEN"
+    MOST_USED = "MOST_USED"
+
+
+class AssetRequest(NamedTuple):
+    """One page of what has a term, a domain, a tag or an owner."""
+
+    page: PageRequest
+    kinds: tuple[EntityKind, ...]
+    order: SearchOrder
+    include_nested: bool = False
 
 
 @dataclass(frozen=True)
@@ -36,6 +54,8 @@ class SearchFilter:
     within: Ref | None = None
     certified: bool | None = None
     deprecated: bool | None = None
+    # Whether `terms` and `domains` also stand for all that are under them.
+    include_nested: bool | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -14,6 +14,7 @@ from lakegraph.model.annotations import Owner
 from lakegraph.model.entities import Entity, EntityKind
 from lakegraph.model.errors import BadInput, InputPath
 from lakegraph.model.text import web_address
+from lakegraph.model.urn import public_id
 
 MAX_VALUE_CHARACTERS = 2_000
 # How deep terms and domains can be nested.
@@ -44,6 +45,10 @@ class Definition:
     @property
     def urn(self) -> str:
         return f"urn:li:{self.kind}:{self.key}"
+
+    @property
+    def id(self) -> str:
+        return public_id(self.urn)
 
 
 @dataclass(frozen=True)
@@ -113,6 +118,12 @@ _READERS: dict[PropertyType, tuple[str, Callable[[str], str]]] = {
 }
 
 
+def is_definition_urn(urn: str) -> bool:
+    return urn.startswith(
+        tuple(f"urn:li:{t.kind}:" for t in (GlossaryTerm, Domain, PropertyDefinition))
+    )
+
+
 class ContactKind(StrEnum):
     EMAIL = "EMAIL"
     CHAT = "CHAT"
@@ -150,6 +161,10 @@ class Vocabulary:
         """Find a definition by name, ignoring case."""
         found = self._by_name.get((type_.kind, name.strip().casefold()))
         return found if isinstance(found, type_) else None
+
+    def with_urn(self, urn: str) -> Definition | None:
+        found = self.definitions.get(urn.split(":", 3)[-1])
+        return found if found and found.urn == urn else None
 
     @cached_property
     def _by_name(self) -> dict[tuple[str, str], Definition]:

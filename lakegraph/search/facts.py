@@ -79,6 +79,12 @@ def facts_in(index: IndexView) -> IndexFacts:
     return IndexFacts({key: index.postings(key) for key in _KEYS}, owners, domains, owned)
 
 
+def held_by(index: IndexView, documents: Documents, start: Range, end: Range) -> Documents:
+    """Find what inherits from those of `documents` that are the containers in a range of ids."""
+    containers = documents[documents.rank(start) : documents.rank(end)]
+    return union(index.documents_with(Key.INHERITS.term(each)) for each in containers)
+
+
 def _inherited(index: IndexView, key: Key, *, is_overridden: bool) -> Postings:
     """Return a key's postings, passing each schema's and catalog's value on to its contents."""
 
@@ -88,9 +94,7 @@ def _inherited(index: IndexView, key: Key, *, is_overridden: bool) -> Postings:
         for start, end in ((Range.SCHEMAS, Range.CATALOGS), (Range.CATALOGS, Range.ENTITIES)):
             taken = union(found.values()) if is_overridden else NO_DOCUMENTS
             for value, ids in direct.items():
-                containers = ids[ids.rank(start) : ids.rank(end)]
-                inside = union(index.documents_with(Key.INHERITS.term(c)) for c in containers)
-                found[value] |= inside - taken
+                found[value] |= held_by(index, ids, start, end) - taken
         return found
 
     parts = [key.term(""), Key.INHERITS.term("")]

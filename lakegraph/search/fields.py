@@ -23,6 +23,7 @@ class Field(StrEnum):
     CONTAINER = "place"
     TERM = "term"
     TAG = "tag"
+    OWNER = "owner"
     DESCRIPTION = "text"
     # The engine's description, which is the same in every workspace.
     COMMENT = "comment"

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from lakegraph.model.annotations import OwnerKind
+from lakegraph.model.batches import grouped
 from lakegraph.model.entities import Catalog, Column, EntityKind, Schema
 from lakegraph.model.errors import BadInput
 from lakegraph.model.search import CurationGap, Facet, FacetField, FacetValue, SearchFilter
-from lakegraph.model.vocabulary import Domain, GlossaryTerm, PropertyDefinition, Vocabulary
+from lakegraph.model.vocabulary import Domain, GlossaryTerm, PropertyDefinition, S, Vocabulary
 from lakegraph.search.checker import Checker, CountedMatches, first_confirmed
 from lakegraph.search.facts import IndexFacts
 from lakegraph.search.fields import ColumnMatch
@@ -73,9 +74,9 @@ class Filters:
 
         A document has a tag or term itself, or on a column that the caller sees.
         """
-        terms = self._defined(GlossaryTerm, wanted.terms or (), "terms")
+        terms = self._defined(GlossaryTerm, wanted.terms or (), "terms", wanted)
         phrases = {
-            FacetField.TAG: {tag: f"tag {tag}" for tag in wanted.tags or ()},
+            FacetField.TAG: {tag: f"tag {tag}" for tag in self.spellings(wanted.tags or ())},
             FacetField.TERM: {term.key: f"glossary term {term.name}" for term in terms},
         }
         factors, labels = [], []
@@ -97,6 +98,19 @@ class Filters:
             factors.append(Factor(self._checker.split_by_check(tiers), is_required=True))
             labels += column_labels
         return factors, labels
+
+    def spellings(self, tags: Iterable[str]) -> list[str]:
+        """Return these tags, and every other spelling of them that the index has."""
+        if not (tags := list(tags)):
+            return []
+        index, parts = self._index, [Key.TAG.term(""), Key.COLUMN_TAG.term("")]
+
+        def read() -> Mapping[str, Sequence[str]]:
+            indexed = {*index.postings(Key.TAG), *index.column_postings(Key.COLUMN_TAG)}
+            return grouped(sorted(indexed), str.casefold)
+
+        known = index.derived("tag spellings", parts, read, lambda found: 300 * (1 + len(found)))
+        return [each for tag in tags for each in known.get(tag.strip().casefold(), [tag])]
 
     def quality_factors(self, wanted: SearchFilter) -> list[Factor]:
         """Make a required factor of the filter's quality statuses, if it has any."""
@@ -136,17 +150,20 @@ class Filters:
             FacetField.PLATFORM: wanted.platforms,
             FacetField.OWNER: wanted.owners and _of_any_kind(wanted.owners),
             FacetField.DOMAIN: wanted.domains
-            and [d.name for d in self._defined(Domain, wanted.domains, "domains")],
+            and [d.name for d in self._defined(Domain, wanted.domains, "domains", wanted)],
             FacetField.CERTIFIED: _boolean_choice(wanted.certified),
             FacetField.DEPRECATED: _boolean_choice(wanted.deprecated),
             FacetField.GAP: wanted.gaps,
         }
 
     def _defined(
-        self, type_: type[GlossaryTerm | Domain], names: Sequence[str], at: str
-    ) -> list[GlossaryTerm | Domain]:
-        named = self._vocabulary.named
-        return [named(type_, name, ["filter", at, index]) for index, name in enumerate(names)]
+        self, type_: type[S], names: Sequence[str], at: str, wanted: SearchFilter
+    ) -> list[S]:
+        named, levels_from = self._vocabulary.named, self._vocabulary.levels_from
+        given = {named(type_, name, ["filter", at, i]): None for i, name in enumerate(names)}
+        if not wanted.include_nested:
+            return list(given)
+        return [each for top in given for level in levels_from(top) for each in level]
 
     async def _labels(
         self, field: FacetField, among: Documents, max_checked: int
@@ -166,7 +183,8 @@ class Filters:
         for value in postings:
             checked = union(batch[value] for batch in found) & counted.documents
             options[value] = union([options.get(value, NO_DOCUMENTS), certain[value], checked])
-        return self._by_name(options) if key is Key.TERM else options, counted.is_exact
+        merged = self._by_name(options) if key is Key.TERM else _in_any_case(options, among)
+        return merged, counted.is_exact
 
     async def _qualities(self, among: Documents, max_checked: int) -> tuple[Postings, bool]:
         """Find the documents of each quality status, and whether all of them were counted."""
@@ -208,6 +226,13 @@ class Filters:
                 return await self.documents_with(Key.WITHIN, Range.CATALOGS + container.row_id)
             case Schema():
                 return await self.documents_with(Key.WITHIN, Range.SCHEMAS + container.row_id)
+
+
+def _in_any_case(tags: Postings, among: Documents) -> Postings:
+    """Join the spellings of each tag, under the first that any of these documents has."""
+    used = (tag for tag in sorted(tags) if tags[tag].intersect(among))
+    alike = grouped(used, str.casefold).values()
+    return {spellings[0]: union(tags[each] for each in spellings) for spellings in alike}
 
 
 def _of_any_kind(owners: Sequence[str]) -> list[str]:

@@ -10,13 +10,14 @@ from lakegraph.model.entities import Column, Entity
 from lakegraph.search.checker import Checker
 from lakegraph.search.fields import ColumnMatch
 from lakegraph.search.filters import ColumnLabel
+from lakegraph.search.name_order import NameRank
 from lakegraph.search.ranking import Factor, Rank
 
 
 @dataclass(eq=False)
 class SearchHit:
     entity: Entity
-    rank: Rank
+    rank: Rank | NameRank
     reasons: list[str]
     # What its columns matched. The columns themselves are read only if they are asked for.
     column_matches: list[ColumnMatch]
@@ -24,7 +25,7 @@ class SearchHit:
 
 
 async def make_hits(
-    ranks: Sequence[Rank],
+    ranks: Sequence[Rank | NameRank],
     factors: Sequence[Factor],
     labels: Sequence[ColumnLabel],
     checker: Checker,

@@ -20,6 +20,7 @@ from lakegraph.search.checker import Checker, IndexState
 from lakegraph.search.facts import FACT_PARTS, IndexFacts, facts_in
 from lakegraph.search.filters import Filters
 from lakegraph.search.indexer import Indexer
+from lakegraph.search.name_order import NameOrder
 from lakegraph.store.annotations import vocabulary_of
 from lakegraph.store.people import SeenPeople
 from lakegraph.store.search_index import Flag
@@ -42,6 +43,7 @@ class OpenIndex(NamedTuple):
     partial_list: PartialList
     # The caller's tables whose columns cannot be read, if it was opened `with_columns`.
     unreadable: Mapping[Table, LakegraphError]
+    name_order: NameOrder
 
 
 @dataclass(eq=False)
@@ -99,5 +101,14 @@ class Index:
             view, facts, vocabulary, await self._people.of(workspace), confirmed_since, checker
         )
         return OpenIndex(
-            view, candidates, facts, vocabulary, filters, checker, today, partial_list, unreadable
+            view,
+            candidates,
+            facts,
+            vocabulary,
+            filters,
+            checker,
+            today,
+            partial_list,
+            unreadable,
+            NameOrder(store, view),
         )

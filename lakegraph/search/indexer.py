@@ -45,7 +45,7 @@ from lakegraph.store.tables import (
 from lakegraph.store.transaction import Revision, Transaction, Values
 
 # Raise this when the same store would be indexed differently. Everything is then reindexed.
-FORMAT = "5"
+FORMAT = "6"
 # One transaction indexes this much of the backlog, so that other writers soon get their turn.
 SUBJECTS_PER_STEP = 1_000
 ROWS_PER_STEP = 1_000

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from pyroaring import FrozenBitMap
 
 from lakegraph.access.documents import Candidates
+from lakegraph.model.batches import batched
 from lakegraph.search.checker import (
     LARGEST_BATCH,
     SMALLEST_BATCH,
@@ -19,6 +20,7 @@ from lakegraph.search.checker import (
 )
 from lakegraph.search.filters import ColumnLabel
 from lakegraph.search.hits import SearchHit, make_hits
+from lakegraph.search.name_order import NameOrder, NameRank
 from lakegraph.search.ranking import Factor, Rank, best_first, rank_of, worst_rank
 from lakegraph.store.search_index import NO_DOCUMENTS, Documents, union
 
@@ -77,6 +79,19 @@ class Matches:
         """Rank the best matches. At most `max_checked` of them are hits that needed a check."""
         return await self._best(self._all, count, after, max_checked)
 
+    async def by_name(self, order: NameOrder, count: int, after: NameRank | None) -> list[NameRank]:
+        """Find the first matches in name order."""
+        found: list[NameRank] = []
+        size = min(max(count, SMALLEST_BATCH), LARGEST_BATCH)
+        async for run in order.runs(self._all, after):
+            for ranks in batched(run, size):
+                unchecked = FrozenBitMap(rank.document for rank in ranks) & self._unchecked
+                refused = unchecked - await self._checker.confirm_tiers(unchecked, self._factors)
+                found += (rank for rank in ranks if rank.document not in refused)
+                if len(found) >= count:
+                    return found[:count]
+        return found
+
     async def counted(self) -> CountedMatches:
         """Find all the matches that need no check, and as many others as the limits allow."""
         async with self._counting:
@@ -91,7 +106,9 @@ class Matches:
                 self._counted = CountedMatches(self._certain | tables | found.documents, is_exact)
         return self._counted
 
-    async def hits(self, ranks: Sequence[Rank], labels: Sequence[ColumnLabel]) -> list[SearchHit]:
+    async def hits(
+        self, ranks: Sequence[Rank | NameRank], labels: Sequence[ColumnLabel]
+    ) -> list[SearchHit]:
         return await make_hits(ranks, self._factors, labels, self._checker)
 
     def _find_certain(self) -> Documents:
@@ -118,13 +135,13 @@ class Matches:
             if not is_truncated or rank.document in self._certain
         )
         ready = [(rank, True) for rank in islice(certain, 1)]
-        bound, batched = next(bounds, None), 0
+        bound, taken = next(bounds, None), 0
         ranks: list[Rank] = []
         while len(ranks) < count and (ready or bound):
             if bound and not (ready and ready[0][0] < bound):
-                size = min(max(count, SMALLEST_BATCH, batched), LARGEST_BATCH)
+                size = min(max(count, SMALLEST_BATCH, taken), LARGEST_BATCH)
                 batch = FrozenBitMap(each.document for each in (bound, *islice(bounds, size - 1)))
-                bound, batched = next(bounds, None), batched + len(batch)
+                bound, taken = next(bounds, None), taken + len(batch)
                 if batch.intersect(self._ranked):
                     # One statement then serves both the page and the count.
                     await self._checker.list_columns(self._likely_counted | (batch & self._ranked))

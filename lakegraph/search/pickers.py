@@ -1,12 +1,14 @@
 """Lists the tags and owners that are in use on what a caller sees, for pickers in a UI."""
 
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import TypeVar
 
 from lakegraph.model.annotations import Owner, Tag
 from lakegraph.model.caller import Caller
+from lakegraph.model.errors import LakegraphError, Outcome, outcome_of
 from lakegraph.model.limits import Limits
 from lakegraph.model.paging import Order, PageRequest, PartialPage
+from lakegraph.model.vocabulary import Stewarded
 from lakegraph.search.checker import LARGEST_BATCH
 from lakegraph.search.index import Index, OpenIndex
 from lakegraph.store.search_index import Documents, Key, Postings, union
@@ -27,37 +29,65 @@ class Pickers:
 
     async def tags(self, caller: Caller, request: PageRequest) -> PartialPage[Tag]:
         index = await self._index.open(caller, with_columns=True)
-        index.partial_list.warn_of_columns(index.unreadable)
-        on_entities, on_columns = (
-            _named(index.view.postings(Key.TAG), request),
-            _named(index.view.column_postings(Key.COLUMN_TAG), request),
-        )
-        names = await _in_use(index, on_entities)
-        certain, unsure = index.checker.decided_labels(on_columns)
-        names |= await _in_use(index, certain)
-        unsure &= index.candidates.certain | index.candidates.uncertain
-        remaining = {n: each.documents & unsure for n, each in on_columns.items() if n not in names}
-
-        async def on_visible_columns(batch: Documents) -> Postings:
-            among = await index.checker.visible(batch)
-            return await index.checker.on_visible_columns(Key.COLUMN_TAG, remaining, among)
-
-        names |= await _confirmed(remaining, on_visible_columns)
-        index.partial_list.raise_if_unavailable(names)
-        page = TAGS.slice(map(Tag, names), request, self._limits)
+        tags = await _tags_in_use(index, request.matches)
+        index.partial_list.raise_if_unavailable(tags)
+        page = TAGS.slice(tags.values(), request, self._limits)
         return PartialPage.of(page, index.partial_list.warnings)
 
     async def owners(self, caller: Caller, request: PageRequest) -> PartialPage[Owner]:
         index = await self._index.open(caller)
-        owners = set(map(Owner.parse, await _in_use(index, index.facts.owners)))
-        owners.update(index.vocabulary.contacts)
+        owners = await _owners_in_use(index, index.facts.owners)
         index.partial_list.raise_if_unavailable(owners)
         page = OWNERS.slice((o for o in owners if request.matches(o.name)), request, self._limits)
         return PartialPage.of(page, index.partial_list.warnings)
 
+    async def find_tags(self, caller: Caller, names: Sequence[str]) -> list[Outcome[Tag | None]]:
+        """Find those of `tags` that have these names, in any case."""
+        if isinstance(
+            index := await outcome_of(self._index.open(caller, with_columns=True)), LakegraphError
+        ):
+            return [index] * len(names)
+        wanted = set(index.filters.spellings(names))
+        tags = await _tags_in_use(index, wanted.__contains__)
+        return [tags.get(name.strip().casefold()) or index.partial_list.outage for name in names]
 
-def _named(by_name: Mapping[str, T], request: PageRequest) -> Mapping[str, T]:
-    return {name: each for name, each in by_name.items() if request.matches(name)}
+    async def find_owners(
+        self, caller: Caller, wanted: Sequence[Owner]
+    ) -> list[Outcome[Owner | None]]:
+        """Find these among `owners`, and among the stewards of terms and domains."""
+        if isinstance(index := await outcome_of(self._index.open(caller)), LakegraphError):
+            return [index] * len(wanted)
+        known = index.facts.owners
+        owners = await _owners_in_use(index, {o: known[o] for o in map(str, wanted) if o in known})
+        owners.update(o for each in index.vocabulary.all(Stewarded) for o in each.stewards)
+        return [owner if owner in owners else index.partial_list.outage for owner in wanted]
+
+
+async def _owners_in_use(index: OpenIndex, postings: Postings) -> set[Owner]:
+    return {*map(Owner.parse, await _in_use(index, postings)), *index.vocabulary.contacts}
+
+
+async def _tags_in_use(index: OpenIndex, is_wanted: Callable[[str], bool]) -> dict[str, Tag]:
+    """Find the tags that the caller sees, by their folded names, each in its first spelling."""
+    index.partial_list.warn_of_columns(index.unreadable)
+    on_entities = _named(index.view.postings(Key.TAG), is_wanted)
+    on_columns = _named(index.view.column_postings(Key.COLUMN_TAG), is_wanted)
+    names = await _in_use(index, on_entities)
+    certain, unsure = index.checker.decided_labels(on_columns)
+    names |= await _in_use(index, certain)
+    unsure &= index.candidates.certain | index.candidates.uncertain
+    remaining = {n: each.documents & unsure for n, each in on_columns.items() if n not in names}
+
+    async def on_visible_columns(batch: Documents) -> Postings:
+        among = await index.checker.visible(batch)
+        return await index.checker.on_visible_columns(Key.COLUMN_TAG, remaining, among)
+
+    names |= await _confirmed(remaining, on_visible_columns)
+    return {name.casefold(): Tag(name) for name in sorted(names, reverse=True)}
+
+
+def _named(by_name: Mapping[str, T], is_wanted: Callable[[str], bool]) -> Mapping[str, T]:
+    return {name: each for name, each in by_name.items() if is_wanted(name)}
 
 
 async def _in_use(index: OpenIndex, postings: Postings) -> set[str]:

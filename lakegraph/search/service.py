@@ -1,59 +1,65 @@
 """Runs searches, curation reports, and suggestions for a search box."""
 
-import hashlib
-import struct
-from base64 import urlsafe_b64decode, urlsafe_b64encode
+import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 from itertools import chain
-
-from cryptography.exceptions import InvalidTag
-from cryptography.hazmat.primitives.ciphers.aead import AESSIV
+from typing import NamedTuple, TypeAlias
 
 from lakegraph.access.access import Access
 from lakegraph.access.documents import Candidates
+from lakegraph.model.annotations import Owner, Tag
 from lakegraph.model.caller import Caller
 from lakegraph.model.entities import PROCESS_KINDS, Catalog, EntityKind, Schema, Table
-from lakegraph.model.errors import BadInput
+from lakegraph.model.errors import BadInput, Outcome, outcome_of, unwrap
 from lakegraph.model.limits import Limits
 from lakegraph.model.paging import ListWarning, PageRequest, PartialPage, check_size
 from lakegraph.model.quality import QualityStatus, QualitySummary
 from lakegraph.model.search import (
+    AssetRequest,
     CurationGap,
     Facet,
     FacetField,
     SearchFilter,
+    SearchOrder,
     Suggestion,
 )
-from lakegraph.search.fields import Field
+from lakegraph.model.vocabulary import Domain, GlossaryTerm, Vocabulary
+from lakegraph.search.cursors import Cursors
 from lakegraph.search.filters import ColumnLabel
 from lakegraph.search.hits import SearchHit
 from lakegraph.search.index import Index, OpenIndex
 from lakegraph.search.matches import CountLimits, Matches
-from lakegraph.search.query import parse_query
-from lakegraph.search.ranking import Factor, Rank, Tier
-from lakegraph.search.signals import brevity, quality, signals
-from lakegraph.search.word_matcher import WordMatcher
-from lakegraph.search.words import normalized_name, words_in_order
-from lakegraph.store.search_index import Flag, Key
-from lakegraph.store.search_parts import part_of
+from lakegraph.search.name_order import NameRank
+from lakegraph.search.ranking import Rank
+from lakegraph.search.signals import ordering, signals
+from lakegraph.search.text import text_factors
+from lakegraph.search.words import words_in_order
 
 # How many jobs and column matches a search by text counts, beside the matches that need no check.
 MAX_COUNTED = 1_000
 # How many of those are tables whose columns have to be listed, for a caller who has many tables.
 MAX_COUNTED_TABLES = 50
-WHOLE_NAME_POINTS = 15
-QUALIFIED_NAME_POINTS = 150
 # Quality can cost engine calls, so it is counted only when it is named.
 USUAL_FACETS = [field for field in FacetField if field is not FacetField.QUALITY]
-_RANK = struct.Struct("!iI")
+
+# What can have assets.
+Holder: TypeAlias = GlossaryTerm | Domain | Tag | Owner
 
 
 class _Purpose(Enum):
     SEARCH = auto()
     REPORT = auto()
     SUGGESTIONS = auto()
+    ASSETS = auto()
+
+
+class _Search(NamedTuple):
+    purpose: _Purpose
+    text: str
+    wanted: SearchFilter
+    order: SearchOrder = SearchOrder.RELEVANCE
 
 
 @dataclass(eq=False)
@@ -96,9 +102,38 @@ class SearchService:
     _secret: bytes
 
     async def search(
-        self, caller: Caller, text: str, wanted: SearchFilter, request: PageRequest
+        self,
+        caller: Caller,
+        text: str,
+        wanted: SearchFilter,
+        request: PageRequest,
+        order: SearchOrder,
     ) -> SearchPage:
-        return await self._page(caller, text, wanted, request, _Purpose.SEARCH)
+        return await self._page(caller, _Search(_Purpose.SEARCH, text, wanted, order), request)
+
+    async def assets(
+        self, caller: Caller, keys: Sequence[tuple[Holder, AssetRequest]]
+    ) -> list[Outcome[SearchPage | None]]:
+        """Page what has each term, domain, tag or owner. One that was removed has None."""
+        # By whether columns are searched too.
+        opened: dict[bool, Outcome[OpenIndex]] = {}
+
+        async def page(holder: Holder, request: AssetRequest) -> SearchPage | None:
+            if (with_columns := isinstance(holder, GlossaryTerm | Tag)) not in opened:
+                opening = self._index.open(caller, with_columns=with_columns)
+                opened[with_columns] = await outcome_of(opening)
+            index = unwrap(opened[with_columns])
+            if not (wanted := _filter_for(holder, request, index.vocabulary)):
+                return None
+            search = _Search(_Purpose.ASSETS, "", wanted, request.order)
+            # A long list of these waits for nothing, and must not hold up other requests.
+            await asyncio.sleep(0)
+            try:
+                return await self._page(caller, search, request.page, index)
+            except BadInput as error:
+                raise BadInput(error.message, error.at[-1:]) from None
+
+        return [await outcome_of(page(*key)) for key in keys]
 
     async def report(
         self, caller: Caller, gap: CurationGap, wanted: SearchFilter, request: PageRequest
@@ -106,13 +141,13 @@ class SearchService:
         if wanted.gaps:
             raise BadInput("Give the gap in `gap` alone.", ["filter", "gaps"])
         wanted = replace(wanted, gaps=[gap], kinds=wanted.kinds or [EntityKind.DATASET])
-        return await self._page(caller, "", wanted, request, _Purpose.REPORT)
+        return await self._page(caller, _Search(_Purpose.REPORT, "", wanted), request)
 
     async def suggestions(
         self, caller: Caller, text: str, wanted: SearchFilter, first: int
     ) -> list[Suggestion]:
         check_size(first, self._limits)
-        counts = await self._match(caller, text, wanted, _Purpose.SUGGESTIONS)
+        counts = await self._match(caller, _Search(_Purpose.SUGGESTIONS, text, wanted))
         ranks, _ = await counts.matches.best(first, None, max_checked=first)
         counts.index.partial_list.raise_if_unavailable(ranks)
         hits = await counts.matches.hits(ranks, ())
@@ -127,7 +162,7 @@ class SearchService:
         statuses = wanted.quality or list(QualityStatus)
         wanted = replace(wanted, kinds=[EntityKind.DATASET], quality=statuses)
         try:
-            counts = await self._match(caller, "", wanted, _Purpose.REPORT)
+            counts = await self._match(caller, _Search(_Purpose.REPORT, "", wanted))
         except BadInput as error:
             raise BadInput(error.message, ["tables", *error.at[1:]], error.candidates) from None
         documents, is_exact = await counts.matches.counted()
@@ -138,20 +173,19 @@ class SearchService:
         return dict(summaries.values()), counts.index.partial_list.warnings
 
     async def _page(
-        self,
-        caller: Caller,
-        text: str,
-        wanted: SearchFilter,
-        request: PageRequest,
-        purpose: _Purpose,
+        self, caller: Caller, search: _Search, request: PageRequest, index: OpenIndex | None = None
     ) -> SearchPage:
         check_size(request.first, self._limits)
-        cursors = _Cursors(self._secret, (text, wanted))
-        after = None if request.after is None else cursors.rank(request.after)
-        counts = await self._match(caller, text, wanted, purpose)
-        ranks, truncated = await counts.matches.best(
-            request.first + 1, after, self._limits.search_checks
-        )
+        cursors, after, count = Cursors(self._secret, search[1:]), request.after, request.first + 1
+        ranks: Sequence[Rank | NameRank]
+        if search.order is SearchOrder.NAME:
+            name = None if after is None else cursors.name_rank(after)
+            counts, truncated = await self._match(caller, search, index), False
+            ranks = await counts.matches.by_name(counts.index.name_order, count, name)
+        else:
+            rank = None if after is None else cursors.rank(after)
+            counts = await self._match(caller, search, index)
+            ranks, truncated = await counts.matches.best(count, rank, self._limits.search_checks)
         counts.index.partial_list.raise_if_unavailable(ranks)
         hits = await counts.matches.hits(ranks[: request.first], counts.labels)
         has_more = (len(ranks) > request.first, after is not None)
@@ -159,8 +193,12 @@ class SearchService:
         return SearchPage(hits, None, *has_more, cursors.of, warnings, truncated, counts)
 
     async def _match(
-        self, caller: Caller, text: str, wanted: SearchFilter, purpose: _Purpose
+        self, caller: Caller, search: _Search, index: OpenIndex | None = None
     ) -> SearchCounts:
+        purpose, text, wanted, order = search
+        if work := caller.work:
+            work.searches += 1
+            self._limits.check("searches", work.searches, "The number of searches")
         self._limits.check("search_characters", len(text), "The text's length")
         self._limits.check("search_words", len(words_in_order(text)), "The number of words")
         lists = (wanted.platforms, wanted.tags, wanted.owners, wanted.terms, wanted.domains)
@@ -172,7 +210,9 @@ class SearchService:
         has_jobs = not PROCESS_KINDS.isdisjoint(kinds)
         platforms = None if has_jobs else wanted.platforms or None
         with_columns = EntityKind.DATASET in kinds and (has_labels or purpose is _Purpose.SEARCH)
-        index = await self._index.open(caller, within, platforms, with_columns=with_columns)
+        index = index or await self._index.open(
+            caller, within, platforms, with_columns=with_columns
+        )
         certain, uncertain = index.candidates
         selected = await index.filters.apply(certain | uncertain, wanted, within)
         unreadable = {t: error for t, error in index.unreadable.items() if t.row_id in selected}
@@ -181,39 +221,19 @@ class SearchService:
         factors += index.filters.quality_factors(wanted)
         if has_text := bool(text.strip()):
             is_being_typed = purpose is _Purpose.SUGGESTIONS
-            factors += await self._text_factors(index, text, is_being_typed)
+            factors += await text_factors(index, text, is_being_typed=is_being_typed)
         factors += signals(index.facts, caller, index.today)
+        factors += ordering(index.facts, order, index.today)
         candidates = Candidates(selected & certain, selected & uncertain)
         # A listing by filter is worth counting in full. Someone who is browsing wants it soon.
-        is_browsing = has_text or (has_jobs and not has_labels and not wanted.quality)
+        is_listing = has_labels or wanted.quality or purpose is _Purpose.ASSETS
+        is_browsing = has_text or (has_jobs and not is_listing)
         max_checked = self._limits.search_checks
         max_checked = min(max_checked, MAX_COUNTED) if is_browsing else max_checked
         is_costly = is_browsing and not index.checker.listing.is_small
         limits = CountLimits(max_checked, MAX_COUNTED_TABLES if is_costly else max_checked)
         matches = Matches(candidates, factors, index.checker, limits)
         return SearchCounts(matches, index, labels, self._limits)
-
-    async def _text_factors(
-        self, index: OpenIndex, text: str, is_being_typed: bool
-    ) -> list[Factor]:
-        redescribed = index.facts.flagged(Flag.REDESCRIBED)
-        fields = [Field.NAME, Field.CONTAINER] if is_being_typed else list(Field)
-        visible, checker = index.candidates.certain, index.checker
-        matcher = WordMatcher(index.view, fields, visible, redescribed, checker)
-        query = parse_query(text, is_being_typed=is_being_typed)
-        await matcher.load(query, [part_of(Key.NAME.term(normalized_name(text)))])
-        words = [await matcher.factor(word) for word in query]
-        if not any(word.is_required for word in words):
-            return [Factor([tier for word in words for tier in word.tiers], is_required=True)]
-        named = await index.filters.documents_with(Key.NAME, normalized_name(text))
-        name_tiers = [Tier(WHOLE_NAME_POINTS, named, "That is its whole name.")]
-        container, _, name = text.rpartition(".")
-        if container_words := words_in_order(container):
-            qualified = await index.filters.documents_with(Key.NAME, normalized_name(name))
-            for word in container_words:
-                qualified &= await matcher.in_container(word)
-            name_tiers.append(Tier(QUALIFIED_NAME_POINTS, qualified, "That is its qualified name."))
-        return [*words, Factor(name_tiers), brevity(index.facts), quality(index.facts)]
 
     async def _container(self, caller: Caller, wanted: SearchFilter) -> Catalog | Schema | None:
         if wanted.within is None:
@@ -224,21 +244,15 @@ class SearchService:
         raise BadInput("`within` must name a catalog or a schema.", ["filter", "within"])
 
 
-class _Cursors:
-    """The cursors of one search. They are encrypted, since gaps in ids would count hidden hits."""
-
-    def __init__(self, secret: bytes, search: object) -> None:
-        self._cipher = AESSIV(hashlib.blake2b(b"search cursors", key=secret).digest())
-        self._search = [ascii(search).encode()]
-
-    def of(self, hit: SearchHit) -> str:
-        encrypted = self._cipher.encrypt(_RANK.pack(*hit.rank), self._search)
-        return urlsafe_b64encode(encrypted).decode()
-
-    def rank(self, cursor: str) -> Rank:
-        try:
-            packed = self._cipher.decrypt(urlsafe_b64decode(cursor), self._search)
-            return Rank(*_RANK.unpack(packed))
-        except (InvalidTag, ValueError):
-            message = "`after` is not a cursor from a search with this text and filter."
-            raise BadInput(message, ["after"]) from None
+def _filter_for(holder: Holder, request: AssetRequest, now: Vocabulary) -> SearchFilter | None:
+    wanted = SearchFilter(request.kinds, include_nested=request.include_nested)
+    match holder:
+        case Tag():
+            return replace(wanted, tags=[holder.name])
+        case Owner():
+            return replace(wanted, owners=[str(holder)])
+    if not (defined := now.definitions.get(holder.key)):
+        return None
+    if isinstance(holder, Domain):
+        return replace(wanted, domains=[defined.name])
+    return replace(wanted, terms=[defined.name])

@@ -9,6 +9,7 @@ from sqlalchemy import Connection, bindparam, exists, func, select
 
 from lakegraph.model.batches import grouped
 from lakegraph.model.caller import Caller
+from lakegraph.model.search import SearchOrder
 from lakegraph.search.facts import IndexFacts
 from lakegraph.search.ranking import Factor, Tier
 from lakegraph.store.column_types import among
@@ -30,6 +31,8 @@ QUERIES_PER_READER = 5
 USE_POINTS = 3
 LEVEL_DAYS = 7
 POINTS_PER_WORD = -3
+# More than any text can earn.
+ORDER_POINTS = 10**9
 
 _E, _NAME_ID, _R = entities.c, entity_names.c.name_id, reads.c
 # For each name of some datasets: its last write, its last read, and whether it has rules or checks.
@@ -98,6 +101,17 @@ def signals(facts: IndexFacts, caller: Caller, today: int) -> list[Factor]:
         Tier(3, facts.since(Key.WRITTEN, today - 30), "It was written in the last 30 days."),
     ]
     return list(map(Factor, (trust, name_tiers, _usage_tiers(facts, today), ownership, recency)))
+
+
+def ordering(facts: IndexFacts, order: SearchOrder, today: int) -> list[Factor]:
+    """Make the factor that outweighs all others, so that they only break its ties."""
+    if order is SearchOrder.LAST_WRITTEN:
+        steps = [(int(day), documents) for day, documents in facts.postings[Key.WRITTEN].items()]
+    elif order is SearchOrder.MOST_USED:
+        steps = [(tier.points, tier.documents) for tier in _usage_tiers(facts, today)]
+    else:
+        return []
+    return [Factor(Tier(step * ORDER_POINTS, documents) for step, documents in steps)]
 
 
 def quality(facts: IndexFacts) -> Factor:

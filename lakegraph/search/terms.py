@@ -4,13 +4,13 @@ import hashlib
 from collections.abc import Iterable, Iterator, Sequence
 
 from lakegraph.model import entities
-from lakegraph.model.annotations import Attribute
+from lakegraph.model.annotations import Attribute, Owner
 from lakegraph.model.batches import grouped
 from lakegraph.model.paths import folded_path
 from lakegraph.model.vocabulary import Domain
 from lakegraph.search.documents import Document
 from lakegraph.search.fields import Field, WorkspaceAnnotations
-from lakegraph.search.words import normalized_name, words_in_order, words_of
+from lakegraph.search.words import initials, normalized_name, words_in_order, words_of
 from lakegraph.store.annotations import current_edit, description_of, members, property_values
 from lakegraph.store.search_index import Flag, Key
 
@@ -30,6 +30,7 @@ def entity_terms(document: Document) -> Iterator[str]:
     yield Key.KIND.term(document.kind)
     yield Key.PLATFORM.term(document.platform)
     yield Key.NAME.term(normalized_name(document.name))
+    yield Key.INITIALS.term(initials(document.name))
     yield Key.NAME_LENGTH.term(min(len(name), LONGEST_COUNTED_NAME))
     yield from _words(Field.NAME, [document.name])
     yield from _words(Field.CONTAINER, [document.container])
@@ -57,7 +58,9 @@ def annotation_terms(document: Document, annotations: WorkspaceAnnotations) -> I
     yield from _words(Field.TAG, annotations.tags())
     yield from _words(Field.TERM, annotations.term_names())
     yield from map(Key.TAG.term, annotations.tags())
-    yield from map(Key.OWNER.term, members(annotations.of(Attribute.OWNERS)))
+    owners = members(annotations.of(Attribute.OWNERS))
+    yield from map(Key.OWNER.term, owners)
+    yield from _words(Field.OWNER, (Owner.parse(owner).name for owner in owners))
     yield from (Key.TERM.term(term.key) for term in annotations.terms())
     yield from _curation_terms(annotations)
     if annotations.column_paths():

@@ -8,11 +8,12 @@ from typing import NamedTuple, TypeAlias
 
 from lakegraph.model.batches import grouped_pairs
 from lakegraph.search.checker import Checker
+from lakegraph.search.facts import held_by
 from lakegraph.search.fields import ColumnMatch, Field
 from lakegraph.search.query import Closeness, QueryWord, corrections_of
 from lakegraph.search.ranking import Factor, Tier
 from lakegraph.search.words import forms_of
-from lakegraph.store.search_index import ColumnPostings, Documents, Key, union
+from lakegraph.store.search_index import ColumnPostings, Documents, Key, Range, union
 from lakegraph.store.search_parts import beginning_of
 from lakegraph.store.search_view import IndexView
 
@@ -26,6 +27,7 @@ FIELDS = {
     Field.CONTAINER: (40, "Its schema or catalog"),
     Field.DESCRIPTION: (35, "Its description"),
     Field.COMMENT: (35, "Its description"),
+    Field.OWNER: (30, "An owner's name"),
     Field.COLUMN_DESCRIPTION: (20, "The description of its column {column}"),
 }
 
@@ -126,6 +128,8 @@ class WordMatcher:
 
     def _documents(self, found: _Found) -> Documents:
         documents = found.postings.documents
+        if found.field is Field.OWNER:
+            return documents | held_by(self._index, documents, Range.SCHEMAS, Range.ENTITIES)
         return documents - self._redescribed if found.field is Field.COMMENT else documents
 
     def _is_seen(self, found: _Found) -> bool:

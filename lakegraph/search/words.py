@@ -51,6 +51,11 @@ def normalized_name(text: str) -> str:
     return "".join(map(singular, words_in_order(text)))
 
 
+def initials(name: str) -> str:
+    """Return the start of a name's sort key. Sorting by this first keeps the order of names."""
+    return name.casefold()[:2]
+
+
 def singular(word: str) -> str:
     """Return the likeliest singular. `forms_of` returns every possible one."""
     if len(word) < 3 or not word.endswith("s") or word.endswith("ss") or word in _NOT_PLURAL:

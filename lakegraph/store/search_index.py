@@ -49,6 +49,8 @@ class Key(StrEnum):
     COLUMN = "column"
     # All the words of a name, run together.
     NAME = "name"
+    # The first characters of its case-folded name.
+    INITIALS = "initials"
     NAME_LENGTH = "length"
     KIND = "kind"
     PLATFORM = "platform"

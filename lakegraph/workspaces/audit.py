@@ -1,13 +1,15 @@
 """The audit log, which records who changed a workspace's configuration, and how."""
 
-from sqlalchemy import Connection, select
+from functools import partial
+
+from sqlalchemy import Connection, func, select
 
 from lakegraph.access.access import Access
 from lakegraph.access.capabilities import require_role
 from lakegraph.model.caller import Caller, Role
 from lakegraph.model.errors import unwrap
 from lakegraph.model.limits import Limits
-from lakegraph.model.paging import Order, Page, PageRequest
+from lakegraph.model.paging import Count, CountedPage, Order, PageRequest
 from lakegraph.model.workspace import AuditAction, AuditEntry
 from lakegraph.store.graph import vertices_by_any_urn
 from lakegraph.store.store import Store
@@ -23,13 +25,14 @@ class AuditLog:
         self._access = access
         self._limits = limits
 
-    async def page(self, caller: Caller, request: PageRequest) -> Page[AuditEntry]:
+    async def page(self, caller: Caller, request: PageRequest) -> CountedPage[AuditEntry]:
         require_role(caller, Role.PLATFORM_ADMIN)
         (after,) = ENTRIES.start(request, self._limits) or (0,)
         count = request.first + 1
         following = await self._store.read(_read_after, caller.workspace, int(after), count)
         await self._hide_acceptances(caller, following)
-        return ENTRIES.page(await self._without_hidden_urns(caller, following), request, None)
+        page = ENTRIES.page(await self._without_hidden_urns(caller, following), request, None)
+        return CountedPage.counting(page, (), partial(self._store.read, _count, caller.workspace))
 
     async def _without_hidden_urns(
         self, caller: Caller, entries: list[AuditEntry]
@@ -53,6 +56,11 @@ class AuditLog:
         for state in states:
             if not (unwrap(found[state["origin"]]) and unwrap(found[state["copy"]])):
                 state.update(dict.fromkeys(state.keys() - {"user"}))
+
+
+def _count(db: Connection, workspace: str) -> Count:
+    query = select(func.count()).where(audit_entries.c.workspace == workspace)
+    return Count(db.execute(query).scalar_one(), ())
 
 
 def _read_after(db: Connection, workspace: str, after: int, count: int) -> list[AuditEntry]:

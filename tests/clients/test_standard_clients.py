@@ -33,6 +33,7 @@ def run(demo, tmp_path):
         token = demo.signed_in[0 if as_admin else 1].headers["Authorization"].split()[1]
         given = {"GRAPHQL_URL": f"{demo.url}/graphql", "TOKEN": token}
         quiet = {"NPM_CONFIG_UPDATE_NOTIFIER": "false", "NO_PROXY": "127.0.0.1"}
+        quiet["APOLLO_TELEMETRY_DISABLED"] = "true"
         options = {"cwd": tmp_path, "env": os.environ | given | quiet, "timeout": 240}
         done = subprocess.run(command, capture_output=True, text=True, **options)
         assert done.returncode == 0, done.stdout + done.stderr
@@ -93,6 +94,31 @@ def test_graphql_ws_follows_the_changes_and_understands_refusals(project, run):
     assert [each["data"]["changes"]["after"][-1] for each in met["heard"]] == ["one", "two", "zero"]
     assert [each["extensions"]["cost"]["objects"] for each in met["heard"]] == [1, 1, 1]
     assert (met["invalid"][0]["extensions"]["code"], met["closed"]) == ("BAD_INPUT", 4403)
+
+
+def test_a_federation_gateway_joins_other_subgraphs_as_the_caller(project, run, demo):
+    project(HERE / "federation")
+    admin, analyst = demo.signed_in
+    shown = "lake.curated.orders"
+    hidden = min(name for name in admin.listed("DATASET") if name.startswith("lake.raw."))
+    assert analyst.get(hidden) is None
+    admin.mutate("addOwners", shown, owners=[{"kind": "USER", "name": "pat"}])
+    queries = (
+        f"""{{ invoices(tables: {json.dumps([shown, hidden, "lake.no.such"])}) {{ nodes {{ table {{
+            stars owners {{ desk }}
+            columns(first: 1) {{ nodes {{ name costCentre }} }} }} }} }} }}""",
+        f'{{ rated(urn: "{admin.get(shown)["urn"]}") {{ __typename name stars }} }}',
+    )
+
+    for as_admin in (True, False):
+        joined, rated = json.loads(run("node", "supergraph.js", *queries, as_admin=as_admin))
+
+        assert joined.keys() == {"data"}, joined
+        first, second, missing = (node["table"] for node in joined["data"]["invoices"]["nodes"])
+        assert {"desk": "USER pat"} in first["owners"] and first["stars"] == 5
+        assert first["columns"]["nodes"] == [{"name": "order_id", "costCentre": "for order_id"}]
+        assert (second != missing, missing["columns"]) == (as_admin, None)
+        assert rated == {"data": {"rated": {"__typename": "Table", "name": "orders", "stars": 5}}}
 
 
 def test_the_python_example_runs_as_either_user(run, demo):

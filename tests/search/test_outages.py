@@ -93,6 +93,17 @@ def test_one_catalog_that_is_down_leaves_the_rest_with_a_warning_for_those_who_s
     refused = member.error(SEARCH, text="orders", filter={"within": {"path": ["annex"]}})
     assert refused["code"] == "DEPENDENCY_UNAVAILABLE"
 
+    assert member.ask('{ tag(name: "lake") { assets { totalIsExact } } }')["assets"] == {
+        "totalIsExact": False
+    }
+    for lookup in (
+        'tag(name: "anne")',
+        'owner(kind: USER, name: "anne")',
+        f'node(id: "{"0" * 32}")',
+    ):
+        assert member.error(f"{{ {lookup} {{ __typename }} }}")["code"] == "DEPENDENCY_UNAVAILABLE"
+        assert analyst.ask(f"{{ {lookup} {{ __typename }} }}") is None
+
     assert [analyst.whole_reply(query) for query in asked] == unaffected
     assert search(analyst, "fill") == search(analyst, "zzzzzz")
     shutil.move(away, annex)

@@ -63,6 +63,14 @@ SOUND = {
     "workspace": ["default"],
 }
 BY_TYPE = {
+    "_Any": (
+        [{"__typename": "Table", "qualifiedName": TABLE}],
+        [
+            {"__typename": "Table", key: text}
+            for key in ("id", "urn", "qualifiedName")
+            for text in awkward.TEXTS
+        ],
+    ),
     "BigInt": ([1, 5], awkward.NUMBERS),
     "Boolean": ([True, False], [True, False, 0]),
     "DateTime": (["2025-01-01T00:00:00Z", "2035-01-01T00:00:00Z"], awkward.INSTANTS),
@@ -75,6 +83,10 @@ BY_TYPE = {
 SETTINGS = {"url": "https://a.invalid", "host": "a.invalid", "region": "eu-west-1"}
 # What leads from `Query` to a type that is not an entity.
 WAYS = {
+    "Domain": "domains { nodes { %s } }",
+    "GlossaryTerm": "glossaryTerms { nodes { %s } }",
+    "Owner": "owners { nodes { %s } }",
+    "Tag": "tags { nodes { %s } }",
     "Incident": "incidents { nodes { %s } }",
     "SearchConnection": 'search(text: "orders") { %s }',
     "Usage": 'entity(ref: {name: "lake.raw.orders"}) { ... on Table { usage { %s } } }',

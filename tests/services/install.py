@@ -30,7 +30,12 @@ DEBIAN_PACKAGES = {"mariadb": "mariadb-server-core"}
 VENVS = ("clickhouse", "dbt", "metastore", "superset")
 NPM_PROJECTS = [
     REQUIREMENTS.parent / each
-    for each in ("examples/apollo", "tests/clients/audit", "tests/services/oidc")
+    for each in (
+        "examples/apollo",
+        "tests/clients/audit",
+        "tests/clients/federation",
+        "tests/services/oidc",
+    )
 ]
 
 

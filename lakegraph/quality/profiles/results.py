@@ -25,7 +25,7 @@ from lakegraph.store.column_renames import read_column_histories_by_urn
 from lakegraph.store.column_types import among
 from lakegraph.store.quality import of_tables
 from lakegraph.store.store import Store
-from lakegraph.store.tables import profiles
+from lakegraph.store.tables import entities, entity_names, profiles
 
 PROFILES: Order[TableProfile] = Order(
     "profiles", lambda profile: (-microseconds(profile.started_at), profile.id), (int, str)
@@ -66,6 +66,14 @@ class ProfileResults:
             return next((profile for profile in history if profile.id == key[1]), None)
 
         return [attempt(one, key) for key in keys]
+
+    async def one(self, caller: Caller, token: str) -> TableProfile | None:
+        """Find a profile of whichever table."""
+        urns = await self._store.read(_read_table_urns, caller.workspace, token)
+        for found in (await self._access.lookup.by_urns(caller, urns, recheck=False)).values():
+            if isinstance(table := unwrap(found), Table):
+                return unwrap((await self.find(caller, [(table, token)]))[0])
+        return None
 
     async def columns(
         self, caller: Caller, wanted: Sequence[TableProfile]
@@ -184,6 +192,12 @@ def _read(db: Connection, workspace: str, urns: Collection[str]) -> dict[str, li
 
     found = ((row, [(renamed(row, parts), flag) for parts, flag in row.columns]) for row in rows)
     return grouped(found, lambda each: each[0].urn)
+
+
+def _read_table_urns(db: Connection, workspace: str, token: str) -> Sequence[str]:
+    query = select(entities.c.urn).join(entity_names).where(entities.c.workspace == workspace)
+    query = query.join(profiles, profiles.c.name_id == entity_names.c.name_id)
+    return db.scalars(query.where(profiles.c.token == token)).all()
 
 
 def _read_statistics(db: Connection, tokens: Collection[str]) -> dict[str, Any]:
