@@ -32,15 +32,17 @@ State = Annotated[AccessRequestState | None, argument("Keeps only those with thi
 )
 class AccessRequest(Node):
     id: strawberry.ID = described("For `decideAccessRequest`, `withdrawAccessRequest` and `node`.")
-    requester: str = described("Who asked.")
+    requester: str = described("The name of the user who asked.")
     asked_for: str = described("The name as they gave it, or the key of a restricted node.")
     entity: Entity | None = described("The schema, table or column, if you see it.")
     table: Table | None = described("The table, or the column's table, if you see it.")
     reason: str = described("Why they need it.")
     requested_at: datetime = described("When they asked.")
-    state: AccessRequestState = described("Its current state.")
-    decided_by: str | None = described("Who closed it.")
-    decided_at: datetime | None = described("When that was.")
+    state: AccessRequestState = described("Whether it is still open, or how it was closed.")
+    decided_by: str | None = described(
+        "The user who decided or withdrew it. Null while it is open."
+    )
+    decided_at: datetime | None = described("When it was closed. Null while it is open.")
     note: str | None = described("The comment on the decision.")
     problem: str | None = described("Why the last grant failed. Only those who may decide see it.")
 
@@ -59,19 +61,23 @@ class RequestAccessInput:
 
 @strawberry.input(description="A decision on an open request.")
 class DecideAccessRequestInput:
-    id: strawberry.ID = described("The request.")
-    decision: AccessDecision = described("The decision.")
+    id: strawberry.ID = described("The `id` of one of `accessRequests`.")
+    decision: AccessDecision = described(
+        "Whether to grant the access, only approve it, or decline it."
+    )
     note: str | None = optional("For the requester to read.")
 
 
 @strawberry.input(description="An open request of your own.")
 class WithdrawAccessRequestInput:
-    id: strawberry.ID = described("The request.")
+    id: strawberry.ID = described("The `id` of one of `myAccessRequests`.")
 
 
 @strawberry.type(description="The result of a change to a request.")
 class AccessRequestPayload:
-    request: model.AccessRequest = described("As it is now.", graphql_type=AccessRequest)
+    request: model.AccessRequest = described(
+        "The request, in the state that the change left it in.", graphql_type=AccessRequest
+    )
 
 
 @strawberry.type
@@ -80,7 +86,7 @@ class AccessRequestQuery:
     async def my_access_requests(
         self, info: Info, state: State = None, first: First = DEFAULT_PAGE, after: After = None
     ) -> Page[model.AccessRequest]:
-        """Your own requests."""
+        """The requests that you have made, newest first."""
         service, request = info.services.governance.access_requests, page_request(first, after)
         return await service.page(info.caller, state, request, are_own=True)
 
@@ -120,6 +126,6 @@ class AccessRequestMutation:
     async def withdraw_access_request(
         self, info: Info, input: Input[WithdrawAccessRequestInput]
     ) -> AccessRequestPayload:
-        """Withdraws your request."""
+        """Closes an open request of your own as WITHDRAWN."""
         request = await info.services.governance.access_requests.withdraw(info.caller, input.id)
         return AccessRequestPayload(request=request)

@@ -55,7 +55,9 @@ class InboxItem:
 @strawberry.type(description="One message of events, on its way to a channel.")
 class AlertDelivery:
     queued_at: datetime = described("When it was stored.")
-    state: DeliveryState = described("Its current state.")
+    state: DeliveryState = described(
+        "Whether it has been delivered, is still being tried, or was given up."
+    )
     attempts: int = described("How many times it was sent.")
     problem: str | None = described("What went wrong the last time.")
 
@@ -63,7 +65,7 @@ class AlertDelivery:
 @strawberry.type(description="A webhook or a list of mail addresses, from the configuration.")
 class Channel:
     name: str = described("Its name in the configuration.")
-    format: ChannelFormat = described("What it is sent.")
+    format: ChannelFormat = described("The form of its messages.")
     events: list[ChangeAction] = described("The actions that it takes.")
     user: str | None = described("Whose visibility bounds its events. Null if it takes none.")
     last_alert: AlertDelivery | None = described("Null until it has had an event.")
@@ -88,7 +90,7 @@ class MarkAllReadInput:
     )
 
 
-@strawberry.input(description="A channel.")
+@strawberry.input(description="The channel to send a test message to.")
 class TestChannelInput:
     name: str = described("Its name in the configuration.")
 
@@ -100,7 +102,10 @@ class AlertQuery:
         self,
         info: Info,
         unread_only: Annotated[bool | None, argument("Leaves out what you have read.")] = False,
-        actions: Annotated[list[ChangeAction] | None, argument("Keeps these actions.")] = None,
+        actions: Annotated[
+            list[ChangeAction] | None,
+            argument("Keeps the items whose change has one of these actions."),
+        ] = None,
         first: First = DEFAULT_PAGE,
         after: After = None,
     ) -> Page[model.InboxItem]:

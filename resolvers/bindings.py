@@ -23,8 +23,8 @@ class BindCatalogInput:
 
 @strawberry.input(description="A binding to remove.")
 class UnbindCatalogInput:
-    catalog: str = described("Its catalog.")
-    engine: str = described("Its engine.")
+    catalog: str = described("The name of the bound catalog.")
+    engine: str = described("The name of the engine to take it out of.")
     forget: bool = described(
         "Skips the drop in the engine, such as one that is gone.", default=False
     )
@@ -32,14 +32,14 @@ class UnbindCatalogInput:
 
 @strawberry.input(description="A managed binding to create again.")
 class RepairBindingInput:
-    catalog: str = described("Its catalog.")
-    engine: str = described("Its engine.")
+    catalog: str = described("The name of the bound catalog.")
+    engine: str = described("The name of the engine to create it in.")
     properties: Json | None = optional("Defaults to its current properties.")
 
 
 @strawberry.input(description="The binding through which a workspace is to reach a catalog.")
 class SetTargetInput:
-    catalog: str = described("The catalog.")
+    catalog: str = described("The name of a registered catalog.")
     workspace: str | None = optional("Defaults to your workspace.")
     engine: str | None = optional("The binding's engine. Defaults to the current or only one.")
     schema: str | None = optional("The schema that the workspace's users start in.")
@@ -48,13 +48,15 @@ class SetTargetInput:
 
 @strawberry.input(description="A catalog that a workspace is to lose.")
 class RemoveTargetInput:
-    catalog: str = described("The catalog.")
+    catalog: str = described("The name of a registered catalog.")
     workspace: str | None = optional("Defaults to your workspace.")
 
 
 @strawberry.type(description="The result of binding a catalog.")
 class BindingPayload:
-    binding: model.BindingRecord = described("As it is now.", graphql_type=Binding)
+    binding: model.BindingRecord = described(
+        "The binding, as the change left it.", graphql_type=Binding
+    )
 
 
 @strawberry.type(description="The result of changing a target.")
@@ -65,7 +67,7 @@ class TargetPayload:
 
 @strawberry.type(description="A catalog, as your workspace reaches it.")
 class Target:
-    catalog: Catalog = described("The catalog.")
+    catalog: Catalog = described("The catalog that the workspace reaches through this binding.")
     engine: str = described("It decides what you see there, and runs your previews.")
     name_in_engine: str = described("What SQL calls the catalog there.")
     schema: Schema | None = described("Where to start, if one is set and you see it.")

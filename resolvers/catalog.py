@@ -101,7 +101,9 @@ class Table(Dataset):
         description="A view's SQL, if you see every table and column that it touches.",
     )
     quality_config: QualityConfig | None = batched_field(
-        QualityConfigByTableLoader, needs=Capability.READ_QUALITY, description="Its quality rules."
+        QualityConfigByTableLoader,
+        needs=Capability.READ_QUALITY,
+        description="The rules that are checked against its rows, with their schedule.",
     )
     quality_runs: Connection[QualityRun] | None = batched_field(
         QualityRunsByTableLoader,
@@ -194,13 +196,16 @@ class Schema(Entity):
         description="The tables and views that the engine lists for you, in name order.",
     )
     table: Table | None = batched_field(
-        EntityByPathLoader, arguments=_child, needs=Guard.VISIBLE, description="One table or view."
+        EntityByPathLoader,
+        arguments=_child,
+        needs=Guard.VISIBLE,
+        description="The table or view of this name in it. Null if you see none.",
     )
 
 
 @strawberry.type(description="The counts for one governed tag, over the columns that you see.")
 class TagSummary:
-    tag: str = described("The tag.")
+    tag: str = described("The governed tag that these counts are for.")
     table_count: int = described("The tables that have a confirmed column.")
     confirmed_column_count: int = described("The columns that a person gave it.")
     suggested_column_count: int = described("The columns whose suggestion awaits review.")
@@ -218,7 +223,10 @@ class Catalog(Entity):
         description="In name order. Internal schemas never appear.",
     )
     schema: Schema | None = batched_field(
-        EntityByPathLoader, arguments=_child, needs=Guard.VISIBLE, description="One schema."
+        EntityByPathLoader,
+        arguments=_child,
+        needs=Guard.VISIBLE,
+        description="The schema of this name in it. Null if you see none.",
     )
     classification: list[TagSummary] | None = batched_field(
         TagSummaryByCatalogLoader,
@@ -231,7 +239,7 @@ class Catalog(Entity):
     description="What to show first. If discovery fails it is null with an error, never NO_ACCESS."
 )
 class Landing:
-    state: LandingState = described("Which page to show.")
+    state: LandingState = described("Whether you see no catalog, one or several.")
     catalog: Catalog | None = described(
         "The previous one if still authorized, else the workspace's or the "
         "configured default if authorized, else the first by name."
@@ -249,7 +257,7 @@ class CatalogQuery:
         first: First = DEFAULT_PAGE,
         after: After = None,
     ) -> Page[model.Catalog]:
-        """In name order."""
+        """The catalogs that you see, in name order."""
         request = page_request(first, after, name_contains)
         return await info.services.catalog.tree.catalogs(info.caller, request)
 
@@ -263,14 +271,14 @@ class CatalogQuery:
 
     @root_field(Catalog | None, needs=Guard.VISIBLE)
     async def catalog(self, info: Info, name: Name) -> model.Entity | None:
-        """One catalog."""
+        """The catalog of this name. Null if you see none."""
         return await info.context.loaders[EntityByPathLoader].load((None, (name,)))
 
     @root_field(Table | None, needs=Guard.VISIBLE)
     async def table(
         self, info: Info, catalog: Name, schema: Name, name: Name
     ) -> model.Entity | None:
-        """One table or view."""
+        """The table or view at this path. Null if you see none."""
         return await info.context.loaders[EntityByPathLoader].load((None, (catalog, schema, name)))
 
     @root_field(Landing | None, needs=Guard.VISIBLE)
@@ -281,5 +289,5 @@ class CatalogQuery:
             str | None, argument("The catalog that the client had selected last.")
         ] = None,
     ) -> service.Landing:
-        """Which first page to show."""
+        """Which page a client should open with, and with which catalog selected."""
         return await info.services.catalog.tree.landing(info.caller, previous)

@@ -40,7 +40,7 @@ class UntracedUse:
 
 @strawberry.type(description="A source that a change check consulted.")
 class ConsultedSource:
-    name: str = described("Its name.")
+    name: str = described("The source's name, as in `sources`.")
     is_watching: bool = described(
         "It has lineage out of the dataset's catalog, or has logged a query there in the last "
         "30 days. Unless one source is watching, the change is in doubt."
@@ -76,8 +76,8 @@ class ChangeCheck:
 @strawberry.type(description="Governed tags that a proposed column would take from its origin.")
 class CarriedTags:
     origin: Column = described("The column that has them, or that lineage brings them to.")
-    into: str = described("As it was given.")
-    tags: list[str] = described("The tags.")
+    into: str = described("The `into` of the proposed copy, unchanged.")
+    tags: list[str] = described("The names of the governed tags that the copy would take.")
 
 
 @strawberry.type(description="What several changes would do.")
@@ -92,7 +92,7 @@ class ChangeSetCheck:
 @strawberry.input(description="A change to one dataset or column.")
 class ProposedChange:
     ref: RefInput = described("A dataset, or a column.")
-    change: PlannedChange = described("What is planned.")
+    change: PlannedChange = described("The kind of change to check.")
     column: str | None = optional("One of the dataset's columns, as in `Column.path`.")
     old_type: str | None = optional("For a RETYPE. Default: the column's present type.")
     new_type: str | None = optional("For a RETYPE, in the SQL of the dataset's platform.")
@@ -110,13 +110,13 @@ class ProposedChange:
 @strawberry.input(description="A column that is to take its values from one that exists.")
 class ProposedCopy:
     ref: RefInput = described("The dataset of the one that exists.")
-    column: str = described("Its path.")
+    column: str = described("The column to copy from, as in `Column.path`.")
     into: str = described("The other's name. It is only given back.")
 
 
 @strawberry.type(description="A table that nothing uses, or that has columns which nothing uses.")
 class UnusedDataset:
-    dataset: Dataset = described("The table.")
+    dataset: Dataset = described("The table that is unused, or that has unused columns.")
     is_whole: bool = described("No query read the table, and it feeds nothing.")
     columns: list[Column] = described("Its top-level columns that are unread and feed nothing.")
     observed: ObservedPeriod = described("When its engine's queries were being recorded.")
@@ -138,7 +138,7 @@ class ChangeCheckQuery:
         self,
         info: Info,
         ref: Annotated[RefInput, argument("A dataset, or a column.")],
-        change: Annotated[PlannedChange, argument("What is planned.")],
+        change: Annotated[PlannedChange, argument("The kind of change to check.")],
         column: ColumnArgument = None,
     ) -> model.ChangeCheck | None:
         """What a change to a table or column would break.
@@ -173,7 +173,9 @@ class ChangeCheckQuery:
         self,
         info: Info,
         days: Annotated[int, argument("The period, which ends now.")] = 90,
-        within: Annotated[RefInput | None, argument("A catalog or a schema.")] = None,
+        within: Annotated[
+            RefInput | None, argument("Keeps the tables of this catalog or schema.")
+        ] = None,
         first: First = DEFAULT_PAGE,
         after: After = None,
     ) -> UnusedPage | None:

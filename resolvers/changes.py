@@ -45,7 +45,7 @@ class ChangeConnection(Paged[Change]):
 @strawberry.input(description="A change that is planned.")
 class SendChangeNoticeInput:
     ref: RefInput = described("The dataset or column that is to change.")
-    change: PlannedChange = described("What is planned.")
+    change: PlannedChange = described("The kind of change that the owners are warned of.")
     message: str | None = optional("Why, and what they should do.")
     effective_at: datetime | None = optional("When it is to happen.")
     disclose_names: bool | None = optional(
@@ -56,9 +56,11 @@ class SendChangeNoticeInput:
 
 @strawberry.type(description="One owner's part of a notice, on its way to one webhook.")
 class Delivery:
-    owner: Owner = described("Whom it is for.")
+    owner: Owner = described("The owner of affected entities whom this part is for.")
     webhook: str = described("The webhook's name in the configuration.")
-    state: DeliveryState = described("Its current state.")
+    state: DeliveryState = described(
+        "Whether it has been delivered, is still being tried, or was given up."
+    )
     attempts: int = described("How many times it was posted.")
     problem: str | None = described("What went wrong the last time.")
 
@@ -75,7 +77,9 @@ class ChangeNotice(Node):
 
 @strawberry.type(description="The result of sending a notice.")
 class ChangeNoticePayload:
-    notice: model.ChangeNotice = described("Deliveries follow.", graphql_type=ChangeNotice)
+    notice: model.ChangeNotice = described(
+        "The stored notice. Its deliveries are made in the background.", graphql_type=ChangeNotice
+    )
 
 
 @strawberry.type
@@ -91,7 +95,7 @@ class ChangeQuery:
         after: After = None,
         newest_first: Annotated[bool | None, argument("Reads backwards, from the latest.")] = False,
     ) -> Page[model.Change] | None:
-        """Oldest first."""
+        """The entries of the change log that you may see, oldest first."""
         request, subject = page_request(first, after), ref.to_model() if ref else None
         return await info.services.changes.log.page(
             info.caller, subject, request, newest_first=bool(newest_first)
@@ -99,7 +103,9 @@ class ChangeQuery:
 
     @root_field(ChangeNotice | None, needs=Guard.VISIBLE)
     async def change_notice(
-        self, info: Info, id: Annotated[strawberry.ID, argument("Its id.")]
+        self,
+        info: Info,
+        id: Annotated[strawberry.ID, argument("The id that `sendChangeNotice` returned.")],
     ) -> model.ChangeNotice | None:
         """A notice that you sent."""
         return await info.services.changes.notices.sent(info.caller, id)

@@ -22,7 +22,7 @@ Within = Annotated[RefInput | None, argument("A catalog, schema or dataset. Left
 
 @strawberry.input(description="A steward's answer to a suggestion.")
 class ReviewTagInput:
-    ref: RefInput = described("The column.")
+    ref: RefInput = described("The column to confirm or reject the tag for.")
     tag: str = described("A governed tag.")
     confirmed: bool = described("True adds it. False removes it, and it is not suggested again.")
     expected_state: TagReviewState | None = optional(
@@ -33,18 +33,18 @@ class ReviewTagInput:
 @strawberry.input(description="A governed tag that was rejected.")
 class UndoTagRejectionInput:
     ref: RefInput = described("What it was rejected for.")
-    tag: str = described("The tag.")
+    tag: str = described("The name of the rejected tag.")
 
 
 @strawberry.type(description="A governed tag that a steward rejected for a column, or removed.")
 class TagRejection:
-    column: Column = described("The column.")
-    tag: str = described("The tag.")
+    column: Column = described("The column that the tag is no longer suggested for.")
+    tag: str = described("The name of the rejected tag.")
 
 
 @strawberry.input(description="A table to look at.")
 class SampleValuesInput:
-    ref: RefInput = described("The table.")
+    ref: RefInput = described("The table whose text columns are sampled for personal data.")
 
 
 @strawberry.type(description="The result of sampling some rows. No value is kept.")
@@ -55,8 +55,8 @@ class SamplePayload:
 
 @strawberry.type(description="A governed tag on which the policy engine and the gateway differ.")
 class TagDrift:
-    entity: Entity = described("What it is on.")
-    tag: str = described("The tag.")
+    entity: Entity = described("The entity whose tags differ.")
+    tag: str = described("The name of the tag that only one of the two has.")
     kind: DriftKind = described("Which of the two has it.")
     found_at: datetime = described("When that was noticed.")
     is_mended: bool = described("It was pushed again. It is still reported for a week.")

@@ -76,7 +76,9 @@ class Engine:
     name: str = described("Unique in the installation.")
     origin: Origin = described("Where it is defined.")
     is_federated: bool = described("It hosts other connections' catalogs. Otherwise it is direct.")
-    connection: ConnectionProfile = described("What backs it.")
+    connection: ConnectionProfile = described(
+        "The connection through which the gateway reaches it."
+    )
     bindings: list["Binding"] = described("Its bindings of registered catalogs, oldest first.")
     unbound_catalogs: list[str] | None = batched_field(
         UnboundCatalogsByEngineLoader,
@@ -87,9 +89,9 @@ class Engine:
 
 @strawberry.type(description="Who sees which tables through a direct engine.")
 class CatalogGrant:
-    users: list[str] = described("By name.")
-    roles: list[str] = described("As in their tokens.")
-    groups: list[str] = described("As in their tokens.")
+    users: list[str] = described("The names of the users whom it applies to.")
+    roles: list[str] = described("The roles that it applies to, as tokens spell them.")
+    groups: list[str] = described("The groups that it applies to, as tokens spell them.")
     tables: list[str] = described("Patterns of `schema.table`, or `*`.")
     hide_columns: list[str] = described("Patterns of the columns that it leaves out.")
 
@@ -100,7 +102,7 @@ class CatalogRegistration:
     connection: ConnectionProfile = described("Where its tables are.")
     table_format: TableFormat | None = described("For a metastore: its tables' format.")
     grants: list[CatalogGrant] = described("For a direct engine that cannot act as the caller.")
-    bindings: list["Binding"] = described("Oldest first.")
+    bindings: list["Binding"] = described("Its bindings into engines, oldest first.")
     catalog: Catalog | None = batched_field(
         EntityByPathLoader,
         key="route",
@@ -117,8 +119,8 @@ class SecretVariable:
 
 @strawberry.type(description="A catalog in an engine.")
 class Binding:
-    registration: CatalogRegistration = described("The catalog.")
-    engine: Engine = described("The engine.")
+    registration: CatalogRegistration = described("The registered catalog that is bound.")
+    engine: Engine = described("The engine that serves the catalog through this binding.")
     name_in_engine: str = described("What SQL calls it there.")
     connector: str | None = described("The engine's name for its connector.")
     mode: BindingMode = described("Who made it there.")

@@ -26,7 +26,7 @@ class CreateConnectionInput:
 
 @strawberry.input(description="A change to a connection.")
 class UpdateConnectionInput:
-    name: str = described("The connection.")
+    name: str = described("The name of the connection to change.")
     settings: Any = described(
         "The keys to change. Null removes a key. If a change could send the secrets "
         "elsewhere, they must be given again.",
@@ -45,17 +45,21 @@ class TestConnectionInput:
 @strawberry.input(description="A new engine.")
 class CreateEngineInput:
     name: str = described("It may be the same as its connection's name.")
-    connection: str = described("What backs it.")
+    connection: str = described(
+        "The name of the connection through which the gateway is to reach it."
+    )
 
 
 @strawberry.input(description="A connection, engine or catalog to delete.")
 class DeleteInput:
-    name: str = described("Its name.")
+    name: str = described("The name of the connection, engine or catalog to delete.")
 
 
 @strawberry.type(description="The result of saving a connection.")
 class ConnectionProfilePayload:
-    connection: model.ConnectionProfile = described("As it is now.", graphql_type=ConnectionProfile)
+    connection: model.ConnectionProfile = described(
+        "The connection, as the change left it.", graphql_type=ConnectionProfile
+    )
 
 
 @strawberry.type(description="The result of a test. A failed test is not a GraphQL error.")
@@ -71,7 +75,7 @@ class EnginePayload:
 
 @strawberry.type(description="The result of deleting something.")
 class DeletePayload:
-    name: str = described("What was deleted.")
+    name: str = described("The name of what was deleted.")
 
 
 @strawberry.input(description="A new catalog.")
@@ -84,9 +88,9 @@ class CreateCatalogInput:
 @strawberry.input(description="Users, roles and groups, and the tables that they see and read.")
 class CatalogGrantInput:
     tables: list[str] = described("Patterns of `schema.table`, or `*`.")
-    users: list[str] | None = optional("By name.")
-    roles: list[str] | None = optional("As in their tokens.")
-    groups: list[str] | None = optional("As in their tokens.")
+    users: list[str] | None = optional("The names of the users whom it applies to.")
+    roles: list[str] | None = optional("The roles that it applies to, as tokens spell them.")
+    groups: list[str] | None = optional("The groups that it applies to, as tokens spell them.")
     hide_columns: list[str] | None = optional("Patterns of the columns that it leaves out.")
 
 
@@ -99,7 +103,7 @@ class SetCatalogGrantsInput:
 @strawberry.type(description="The result of changing a catalog.")
 class CatalogRegistrationPayload:
     registration: model.CatalogRegistration = described(
-        "As it is now.", graphql_type=CatalogRegistration
+        "The catalog's registration, as the change left it.", graphql_type=CatalogRegistration
     )
 
 
@@ -107,22 +111,22 @@ class CatalogRegistrationPayload:
 class ConnectionQuery:
     @root_field(list[ConnectionProvider] | None, needs=Guard.ADMIN)
     async def connection_providers(self, info: Info) -> list[model.ConnectionProvider]:
-        """By kind."""
+        """The kinds of connection that are installed, in order of `kind`."""
         return await info.services.connections.profiles.providers(info.caller)
 
     @root_field(list[ConnectionProfile] | None, needs=Guard.ADMIN)
     async def connection_profiles(self, info: Info) -> list[model.ConnectionProfile]:
-        """By name."""
+        """The connections to databases, lakes and engines, in name order."""
         return await info.services.connections.profiles.listed(info.caller)
 
     @root_field(list[Engine] | None, needs=Guard.ADMIN)
     async def engines(self, info: Info) -> list[model.EngineRecord]:
-        """By name."""
+        """The engines that can serve catalogs, in name order."""
         return await info.services.connections.engines.listed(info.caller)
 
     @root_field(list[CatalogRegistration] | None, needs=Guard.ADMIN)
     async def catalog_registrations(self, info: Info) -> list[model.CatalogRegistration]:
-        """By name."""
+        """The registered catalogs with their bindings, in name order."""
         return await info.services.connections.registrations.listed(info.caller)
 
 

@@ -24,7 +24,7 @@ EXPECTED_AT = f"The `at` of the one that you last saw, or null for none. {OR_CON
 
 @strawberry.input(description="Names the entity to act on.")
 class EntityInput:
-    ref: RefInput = described("The entity.")
+    ref: RefInput = described("The entity's id, URN, path or name.")
 
 
 @strawberry.input(description="Some glossary terms of an entity.")

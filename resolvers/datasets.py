@@ -113,8 +113,8 @@ class ForeignKey:
 
 @strawberry.type(description="A governed tag that is suggested for a column, and not yet applied.")
 class TagSuggestion:
-    column: Column = described("The column.")
-    tag: str = described("The tag.")
+    column: Column = described("The column that seems to need the tag.")
+    tag: str = described("The name of the governed tag to confirm or reject.")
     basis: SuggestionBasis = described("The first reason that applies.")
     personal_data: PersonalData | None = described("What it seems to hold, if that can be told.")
     origin: Column | None = described("For LINEAGE: the column whose values flow into it.")
@@ -122,7 +122,7 @@ class TagSuggestion:
 
 @strawberry.type
 class QueryTotals:
-    query_count: int = described("How many queries.")
+    query_count: int = described("How many queries ran in the period.")
     user_count: int = described("The different users who ran those.")
     last_queried_at: datetime | None = described("When the latest ran.")
 
@@ -134,7 +134,7 @@ class FrequentQuery(QueryTotals):
 
 @strawberry.type(description="A dataset that queries join with another.")
 class JoinedDataset(QueryTotals):
-    dataset: "Dataset" = described("The dataset.")
+    dataset: "Dataset" = described("The dataset on the other side of the joins.")
 
 
 @strawberry.type(description="A user who queried a dataset.")

@@ -26,19 +26,21 @@ AS_SAVED = "As it is now or, if it was removed, as it last was."
 
 @strawberry.input(description="Names a glossary term, domain or property definition.")
 class DefinitionInput:
-    name: str = described("In any case.")
+    name: str = described("The name of the term, domain or property, in any case.")
 
 
 @strawberry.input
 class _SaveInput(DefinitionInput):
     rename_to: str | None = optional("Its new name. Entities keep referring to it.")
-    description: Maybe[str | None] = described("Null removes it.")
+    description: Maybe[str | None] = described("Its new description. Null removes it.")
     expected_description: Maybe[str | None] = described(LAST_SEEN)
 
 
-@strawberry.input(description="A domain.")
+@strawberry.input(
+    description="A domain to create or change. Fields that are left out stay as they are."
+)
 class SaveDomainInput(_SaveInput):
-    stewards: list[OwnerInput] | None = optional("The whole list.")
+    stewards: list[OwnerInput] | None = optional("Replaces the users and groups who may change it.")
     expected_stewards: list[OwnerInput] | None = optional(LAST_SEEN)
     parent: Maybe[str | None] = described(
         "The name of the one to put it under, of which you must be a steward too. "
@@ -47,9 +49,11 @@ class SaveDomainInput(_SaveInput):
     expected_parent: Maybe[str | None] = described(LAST_SEEN)
 
 
-@strawberry.input(description="A glossary term.")
+@strawberry.input(
+    description="A glossary term to create or change. Fields that are left out stay as they are."
+)
 class SaveGlossaryTermInput(SaveDomainInput):
-    synonyms: list[str] | None = optional("The whole list.")
+    synonyms: list[str] | None = optional("Replaces the other names that search finds it by.")
     expected_synonyms: list[str] | None = optional(LAST_SEEN)
     related_terms: list[str] | None = optional("The names of all the terms that it points to.")
     expected_related_terms: list[str] | None = optional(LAST_SEEN)
@@ -59,13 +63,17 @@ class SaveGlossaryTermInput(SaveDomainInput):
 class SavePropertyDefinitionInput(_SaveInput):
     type: PropertyType | None = optional("TEXT at first, if left out. It cannot change.")
     multiple: bool | None = optional("Whether an entity can have several values.")
-    allowed_values: list[str] | None = optional("Empty allows any.")
+    allowed_values: list[str] | None = optional(
+        "Replaces the values that it takes. An empty list allows any."
+    )
     expected_allowed_values: list[str] | None = optional(LAST_SEEN)
 
 
 @strawberry.input(description="A way to reach an owner.")
 class ContactInput:
-    kind: ContactKind = described("The kind of contact.")
+    kind: ContactKind = described(
+        "Whether it is an email address, a chat channel, a rota or a page."
+    )
     value: str = described("The address, channel, rota or link.")
 
     def to_model(self) -> model.Contact:
@@ -74,8 +82,10 @@ class ContactInput:
 
 @strawberry.input(description="How to reach one owner.")
 class SetOwnerContactsInput:
-    owner: OwnerInput = described("The owner.")
-    contacts: list[ContactInput] = described("The whole list.")
+    owner: OwnerInput = described("The user or group whose contacts are set.")
+    contacts: list[ContactInput] = described(
+        "Replaces all of their contacts. An empty list removes them."
+    )
     expected_contacts: list[ContactInput] | None = optional(LAST_SEEN)
 
 
@@ -96,7 +106,9 @@ class PropertyDefinitionPayload:
 
 @strawberry.type(description="The result of an edit to an owner's contacts.")
 class OwnerPayload:
-    owner: annotations.Owner = described("The owner.", graphql_type=Owner)
+    owner: annotations.Owner = described(
+        "The user or group, whose `contacts` are the new ones.", graphql_type=Owner
+    )
 
 
 def _nested_list_field(type_: type[D], graphql_type: Any) -> Any:

@@ -40,7 +40,7 @@ class Tag:
 
 @strawberry.type(description="How far one governed tag has reached the policy engine.")
 class TagSync:
-    tag: str = described("The tag.")
+    tag: str = described("The name of the governed tag.")
     state: TagSyncState = described("As the last reconciliation found it.")
     is_removal: bool = described("It was removed here, and the policy engine may still have it.")
     problem: str | None = described("Why it is FAILED.")
@@ -49,8 +49,8 @@ class TagSync:
 
 @strawberry.type(description="A steward's statement that an entity can be relied on.")
 class Certification:
-    actor: str = described("Who gave it.")
-    at: datetime = described("When that was.")
+    actor: str = described("The name of the steward who certified the entity.")
+    at: datetime = described("When the entity was certified.")
     note: str | None = described("What it is fit for.")
     needs_review: bool = described(
         "True if the table was since rebuilt with other columns. Certifying it again ends that."
@@ -59,8 +59,8 @@ class Certification:
 
 @strawberry.type(description="A warning that an entity should no longer be used.")
 class Deprecation:
-    actor: str = described("Who gave it.")
-    at: datetime = described("When that was.")
+    actor: str = described("The name of the user who deprecated the entity.")
+    at: datetime = described("When the entity was deprecated.")
     note: str | None = described("Why, and what to do about it.")
     removal_at: datetime | None = described("When it is to go.")
     replacement: "Entity | None" = described("What to use in its place, if you see that.")
@@ -69,19 +69,19 @@ class Deprecation:
 @strawberry.type(description="The last time that someone said its owners and metadata were right.")
 class Confirmation:
     actor: str = described("Who confirmed it.")
-    at: datetime = described("When that was.")
+    at: datetime = described("When it was confirmed.")
     due_at: datetime = described("From then on it is UNCONFIRMED again.")
 
 
 @strawberry.type(description="An entity's values for one property.")
 class Property:
-    definition: PropertyDefinition = described("The property.")
+    definition: PropertyDefinition = described("The property's name, type and allowed values.")
     values: list[str] = described("At least one, each spelt as its type says.")
 
 
 @strawberry.type(description="An owner of an entity, and where that ownership comes from.")
 class EffectiveOwner:
-    owner: Owner = described("The user or group.")
+    owner: Owner = described("The user or group who owns it.")
     is_inherited: bool = described("They own the table, schema or catalog that holds the entity.")
     source_kind: EntityKind = described("The kind of entity that the ownership is recorded on.")
     source: "Entity | None" = described(
@@ -91,20 +91,22 @@ class EffectiveOwner:
 
 @strawberry.type(description="Someone who may be an entity's owner. That gives them no rights.")
 class OwnerSuggestion:
-    owner: Owner = described("Who.")
+    owner: Owner = described("The user or group who is suggested.")
     reason: str = described("Why, as text for users.")
 
 
 @strawberry.type(description="Whether one capability works.")
 class CapabilityCheck:
-    allowed: bool = described("It works.")
+    allowed: bool = described("True if you may use the capability on this entity now.")
     code: ErrorCode | None = described(
         "The code that the guarded field or mutation would fail with."
     )
     reason: str | None = described("Why not, as text for users.")
 
 
-def _capability(capability: Annotated[Capability, argument("The one to check.")]) -> Capability:
+def _capability(
+    capability: Annotated[Capability, argument("The capability to check, such as PREVIEW.")],
+) -> Capability:
     return capability
 
 
@@ -124,7 +126,9 @@ class Entity(Node):
         description="The edited text if there is one, else the source's.",
     )
     tags: list[Tag] | None = batched_field(
-        annotation_loader(Attribute.TAGS), needs=Guard.VISIBLE, description="In name order."
+        annotation_loader(Attribute.TAGS),
+        needs=Guard.VISIBLE,
+        description="Its own tags, in name order.",
     )
     rejected_tags: list[str] | None = batched_field(
         RejectedTagsByEntityLoader,
@@ -159,7 +163,9 @@ class Entity(Node):
         description="The owners who were rejected, and so are not suggested.",
     )
     glossary_terms: list[GlossaryTerm] | None = batched_field(
-        TermsByEntityLoader, needs=Guard.VISIBLE, description="In name order."
+        TermsByEntityLoader,
+        needs=Guard.VISIBLE,
+        description="The glossary terms that it is linked to, in name order.",
     )
     domain: Domain | None = batched_field(
         DomainByEntityLoader,

@@ -23,7 +23,7 @@ from resolvers.context import Context, Info
 
 T = TypeVar("T")
 # The type of a mutation's `input` argument.
-Input: TypeAlias = Annotated[T, strawberry.argument(description="The mutation's input.")]
+Input: TypeAlias = Annotated[T, strawberry.argument(description="What to change.")]
 
 
 class Guard(Enum):
@@ -48,7 +48,9 @@ class Declaration:
     "Introspection does not carry applied directives, so the field's description names it too.",
 )
 class Needs:
-    capability: Capability = strawberry.field(description="The capability.")
+    capability: Capability = strawberry.field(
+        description="The capability that the caller must have."
+    )
 
 
 class Modelled:

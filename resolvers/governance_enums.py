@@ -68,13 +68,13 @@ publish(
     "An answer to a request for access.",
     GRANT="Has the policy engine allow SELECT on the columns that you may read yourself.",
     APPROVE="Agrees, and grants nothing: for where access is managed elsewhere.",
-    DECLINE="Refuses.",
+    DECLINE="Refuses it, and grants nothing.",
 )
 publish(
     PrincipalKind,
     "What a principal's name refers to.",
-    USER="A user.",
-    GROUP="A group.",
+    USER="One user, by the name that the engine knows them by.",
+    GROUP="Every member of a group.",
     ROLE="A role of the policy engine.",
 )
 publish(

@@ -23,7 +23,9 @@ ColumnArgument = Annotated[
     description="Something downstream that a change reaches. Jobs appear on paths, not as entries."
 )
 class Impact:
-    node: LineageNode = described("What is reached.")
+    node: LineageNode = described(
+        "The dataset or asset that is reached. It has no `entity` if it is hidden from you."
+    )
     path: list[LineageNode] = described(PATH)
     columns: list[str] | None = described(
         "With `column`: the columns reached. "

@@ -15,7 +15,7 @@ class ApiKey:
     name: str = described("Unique among its owner's keys, or among the machines'.")
     owner: str | None = described("The user whose personal key it is. Null for a machine's.")
     user: str | None = described("Whom it reads as. Null if it can only send lineage.")
-    roles: list[str] = described("In name order.")
+    roles: list[str] = described("The roles that a request with this key has, in name order.")
     groups: list[str] = described("For a personal key, those that its owner had when making it.")
     created_by: str = described("Who made it.")
     created_at: datetime = described("When it was made.")
@@ -37,7 +37,7 @@ class CreateKeyInput:
 
 @strawberry.input(description="A key to revoke.")
 class RevokeKeyInput:
-    name: str = described("Its name.")
+    name: str = described("The key's name, as in `keys`.")
     owner: str | None = optional("For an admin: whose personal key, where several have that name.")
 
 

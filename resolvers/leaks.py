@@ -37,7 +37,7 @@ class LeakAcceptance:
     copy: Entity = described("The readable column, or what has it.")
     user: str | None = described("Whose leaks it covers. Null for every user's.")
     reason: str = described("Why they are intended.")
-    actor: str = described("The steward.")
+    actor: str = described("The name of the steward who accepted them.")
     at: datetime = described("When that was decided.")
 
 
@@ -111,7 +111,9 @@ class AcceptLeakInput(WithdrawLeakAcceptanceInput):
 
 @strawberry.type(description="The result of accepting leaks, or of withdrawing that.")
 class LeakAcceptancePayload:
-    acceptance: model.LeakAcceptance = described("The acceptance.", graphql_type=LeakAcceptance)
+    acceptance: model.LeakAcceptance = described(
+        "The acceptance that was given or withdrawn.", graphql_type=LeakAcceptance
+    )
 
 
 @strawberry.type

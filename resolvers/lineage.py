@@ -109,9 +109,9 @@ class EdgeChange:
 class LineageDiff:
     before: LineageGraph = described("The graph at the first date.")
     after: LineageGraph = described("The graph at the second date.")
-    added_nodes: list[LineageNode] = described("Only in `after`.")
-    removed_nodes: list[LineageNode] = described("Only in `before`.")
-    added_edges: list[LineageEdge] = described("Only in `after`.")
-    removed_edges: list[LineageEdge] = described("Only in `before`.")
+    added_nodes: list[LineageNode] = described("The nodes that only `after` has.")
+    removed_nodes: list[LineageNode] = described("The nodes that only `before` has.")
+    added_edges: list[LineageEdge] = described("The edges that only `after` has.")
+    removed_edges: list[LineageEdge] = described("The edges that only `before` has.")
     changed_edges: list[EdgeChange] = described("In both, with different columns.")
     truncated: bool = described("A walk was cut short, so some differences may not be real.")

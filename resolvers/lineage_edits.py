@@ -27,7 +27,7 @@ from resolvers.refs import RefInput
 
 @strawberry.input(description="Some upstreams of a dataset.")
 class UpstreamsInput:
-    ref: RefInput = described("The dataset.")
+    ref: RefInput = described("The dataset whose upstreams are edited.")
     upstreams: list[RefInput] = described("Datasets that it is derived from.")
 
 
@@ -62,13 +62,13 @@ class UnmatchedNameConnection(CountedConnection[UnmatchedName]):
 
 @strawberry.input(description="Two datasets that are one.")
 class MergeDatasetsInput:
-    ref: RefInput = described("One of them.")
-    other: RefInput = described("The other.")
+    ref: RefInput = described("One of the two datasets to merge.")
+    other: RefInput = described("The dataset to merge with `ref`.")
 
 
 @strawberry.input(description="A name that is not this dataset's.")
 class RemoveAliasInput:
-    ref: RefInput = described("The dataset.")
+    ref: RefInput = described("The dataset that has the alias.")
     alias: str = described("As in `Alias.name`.")
 
 
@@ -91,7 +91,7 @@ class IdentityQuery:
         first: First = DEFAULT_PAGE,
         after: After = None,
     ) -> Page[model.UnmatchedName]:
-        """In URN order."""
+        """The reported datasets that match no engine's table, in URN order."""
         request = page_request(first, after)
         return await info.services.lineage.identities.unmatched(info.caller, reason, request)
 

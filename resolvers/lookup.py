@@ -36,25 +36,29 @@ from resolvers.refs import RefInput
 class Viewer:
     username: str = described("The name that engines know you by.")
     workspace: str = described("The workspace whose lineage and annotations you use.")
-    roles: list[str] = described("In name order.")
-    groups: list[str] = described("In name order.")
+    roles: list[str] = described("Your roles in this gateway, in name order.")
+    groups: list[str] = described("The groups that your token names, in name order.")
 
 
 @strawberry.type
 class LookupQuery:
     @root_field(Viewer, needs=Guard.VISIBLE)
     def viewer(self, info: Info) -> Caller:
-        """The caller."""
+        """Who you are signed in as, with your workspace, roles and groups."""
         return info.caller
 
     @root_field(Node | None, needs=Guard.VISIBLE)
-    async def node(self, info: Info, id: Annotated[strawberry.ID, argument("Its id.")]) -> object:
+    async def node(
+        self, info: Info, id: Annotated[strawberry.ID, argument("The `id` of any `Node`.")]
+    ) -> object:
         """Fetches anything by its id."""
         return await _node(info, id, "id")
 
     @root_field(list[Node | None], needs=Guard.VISIBLE)
     def nodes(
-        self, info: Info, ids: Annotated[list[strawberry.ID], argument("Their ids.")]
+        self,
+        info: Info,
+        ids: Annotated[list[strawberry.ID], argument("The `id` of each `Node` to fetch.")],
     ) -> list[Awaitable[object]]:
         """Like `node`, in the order asked."""
         info.context.limits.check("page_size", len(ids), "The number of ids")
@@ -62,7 +66,7 @@ class LookupQuery:
 
     @root_field(Entity | None, needs=Guard.VISIBLE)
     async def entity(
-        self, info: Info, ref: Annotated[RefInput, argument("Which one.")]
+        self, info: Info, ref: Annotated[RefInput, argument("The entity's id, URN, path or name.")]
     ) -> model.Entity | None:
         """Finds an entity by any of its names."""
         with input_at("ref"):
@@ -75,7 +79,9 @@ class LookupQuery:
         kinds: Annotated[
             list[EntityKind] | None, argument("Left out: every kind but COLUMN.")
         ] = None,
-        platforms: Annotated[list[str] | None, argument("Left out: all.")] = None,
+        platforms: Annotated[
+            list[str] | None, argument("Keeps these platforms. Left out: all.")
+        ] = None,
         first: First = DEFAULT_PAGE,
         after: After = None,
     ) -> CountedPage[model.Entity]:
@@ -94,8 +100,8 @@ class LookupQuery:
     async def open_lineage_dataset(
         self,
         info: Info,
-        namespace: Annotated[str, argument("As in the event.")],
-        name: Annotated[str, argument("As in the event.")],
+        namespace: Annotated[str, argument("The dataset's namespace, as an event has it.")],
+        name: Annotated[str, argument("The dataset's name, as an event has it.")],
     ) -> model.Entity | None:
         """The dataset that an OpenLineage namespace and name resolve to."""
         return await info.services.lineage.entities.dataset_named(info.caller, namespace, name)

@@ -22,7 +22,7 @@ class Model:
 
 @strawberry.input(description="The profile to switch to.")
 class SetModelProfileInput:
-    profile: ModelProfile = described("The profile.")
+    profile: ModelProfile = described("Where `models` are to come from.")
     force: bool = described("Switches to NATIVE though a model has no table.", default=False)
 
 

@@ -127,7 +127,7 @@ class MonitorSettings:
 
 @strawberry.type(description="A dataset whose monitor fired in an incident.")
 class AffectedDataset:
-    dataset: Dataset = described("The dataset.")
+    dataset: Dataset = described("The dataset that was late, or whose load was unusual.")
     since: datetime = described("When it joined the incident.")
     ended_at: datetime | None = described("When it left. Null while it is still affected.")
     resolution: IncidentResolution | None = described("Why it left.")
@@ -135,15 +135,15 @@ class AffectedDataset:
 
 @strawberry.type(description="Someone's word that they are looking into an incident.")
 class IncidentAcknowledgement:
-    actor: str = described("Who gave it.")
-    at: datetime = described("When.")
+    actor: str = described("The name of the user who acknowledged the incident.")
+    at: datetime = described("When they acknowledged it.")
     note: str | None = described("What they wrote.")
 
 
 @strawberry.type(description="One cause of trouble, with the datasets whose monitors it set off.")
 class Incident(Node):
     id: strawberry.ID = described("As the change log's entries have it, under `incident`.")
-    state: IncidentState = described("Its state.")
+    state: IncidentState = described("Whether it is open, acknowledged or closed.")
     kind: IncidentKind | None = described("What went wrong. Null if the cause is hidden from you.")
     cause: Entity | None = described("The job or dataset where it began. Null if that is hidden.")
     opened_at: datetime = described("When the first monitor fired.")
@@ -175,7 +175,9 @@ class Incident(Node):
 
 @strawberry.type(description="A dataset's monitors, and the trouble at it and upstream of it.")
 class DatasetHealth:
-    status: HealthStatus = described("The summary.")
+    status: HealthStatus = described(
+        "Its monitors' results and its incidents, summed up in one value."
+    )
     checked_at: datetime | None = described("When its monitors were last checked.")
     freshness: FreshnessMonitor = described("Whether it was written in time.")
     volume: VolumeMonitor = described("Whether its latest load had a usual number of rows.")
@@ -199,7 +201,7 @@ class IncidentConnection(PartialConnection[Incident]):
 
 @strawberry.input(description="Settings to change. One left out is kept, and null resets one.")
 class SetMonitorInput:
-    ref: RefInput = described("The dataset.")
+    ref: RefInput = described("The dataset whose monitors are set.")
     enabled: bool | None = _setting("Turns its monitors on or off. Null follows certification.")
     muted_until: datetime | None = _setting("Fires no event and opens no incident until then.")
     max_age_minutes: int | None = _setting("It is late once its last write is older than this.")
@@ -210,7 +212,7 @@ class SetMonitorInput:
 
 @strawberry.input(description="An incident to acknowledge.")
 class AcknowledgeIncidentInput:
-    id: strawberry.ID = described("The incident's id.")
+    id: strawberry.ID = described("The `id` of one of `incidents`.")
     note: str | None = optional("What you know, or are doing.")
 
 
@@ -221,7 +223,7 @@ class SetMonitorPayload:
 
 @strawberry.type(description="The incident that was acknowledged.")
 class IncidentPayload:
-    incident: Incident | None = described("The incident.")
+    incident: Incident | None = described("The incident, with its acknowledgement.")
 
 
 @strawberry.type
@@ -230,8 +232,12 @@ class IncidentQuery:
     async def incidents(
         self,
         info: Info,
-        states: Annotated[list[IncidentState] | None, argument("Keeps these states.")] = None,
-        kinds: Annotated[list[IncidentKind] | None, argument("Keeps these kinds.")] = None,
+        states: Annotated[
+            list[IncidentState] | None, argument("Keeps the incidents in one of these states.")
+        ] = None,
+        kinds: Annotated[
+            list[IncidentKind] | None, argument("Keeps the incidents of one of these kinds.")
+        ] = None,
         within: Annotated[
             RefInput | None,
             argument("Keeps those that involve this dataset, job, schema, catalog or flow."),
@@ -261,9 +267,9 @@ class IncidentQuery:
 
     @root_field(Incident | None, needs=Guard.VISIBLE)
     async def incident(
-        self, info: Info, id: Annotated[strawberry.ID, argument("The incident's id.")]
+        self, info: Info, id: Annotated[strawberry.ID, argument("The `id` of one of `incidents`.")]
     ) -> model.Incident | None:
-        """One incident."""
+        """The incident with this id. Null unless you see its cause or a dataset that it affects."""
         return await info.services.monitors.incidents.one(info.caller, id)
 
 

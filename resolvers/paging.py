@@ -44,7 +44,7 @@ class PageInfo:
 @strawberry.type(description="One item of a page, with its cursor.")
 class Edge(Generic[T]):
     cursor: str = described("Pass it as `after` to go on from this item.")
-    node: T = described("The item.")
+    node: T = described("The item at this cursor.")
 
 
 @strawberry.type

@@ -22,8 +22,8 @@ DEFAULT_ROWS = 10
 class PartitionFilterInput:
     column: str = described("One of `partitionColumns`; where those are unknown, any column.")
     values: list[str | None] | None = optional("A null among them matches SQL NULL.")
-    min: str | None = optional("The lowest value.")
-    max: str | None = optional("The highest value.")
+    min: str | None = optional("Keeps the rows with at least this value.")
+    max: str | None = optional("Keeps the rows with at most this value.")
 
     def to_model(self) -> PartitionFilter:
         values = None if self.values is None else tuple(self.values)
@@ -34,9 +34,12 @@ def preview_arguments(
     columns: Annotated[
         list[str] | None, argument("As in `Column.path`. Left out: those that you see.")
     ] = None,
-    limit: Annotated[int, argument("The most rows.")] = DEFAULT_ROWS,
-    mode: Annotated[PreviewMode, argument("Which rows.")] = PreviewMode.FIRST_ROWS,
-    partitions: Annotated[list[PartitionFilterInput] | None, argument("All must hold.")] = None,
+    limit: Annotated[int, argument("How many rows to return, at most.")] = DEFAULT_ROWS,
+    mode: Annotated[PreviewMode, argument("How the rows are chosen.")] = PreviewMode.FIRST_ROWS,
+    partitions: Annotated[
+        list[PartitionFilterInput] | None,
+        argument("Keeps the rows that pass every one of these filters."),
+    ] = None,
 ) -> PreviewRequest:
     filters = tuple(each.to_model() for each in partitions or ())
     return PreviewRequest(None if columns is None else tuple(columns), limit, mode, filters)
@@ -44,8 +47,8 @@ def preview_arguments(
 
 @strawberry.type(description="The position of a value in a preview, from 0.")
 class CellPosition:
-    row: int = described("In `rows`.")
-    column: int = described("In `columns`.")
+    row: int = described("The index of its row in `rows`.")
+    column: int = described("The index of its column in `columns`.")
 
 
 @strawberry.type(description="Some rows, read as you, with your masks and row filters.")
@@ -92,7 +95,7 @@ class CancelRequestInput:
 
 @strawberry.type(description="The result, which is the same whether or not it was running.")
 class CancelRequestPayload:
-    request_id: str = described("As it was given.")
+    request_id: str = described("The `requestId` of the input, unchanged.")
 
 
 @strawberry.type

@@ -48,7 +48,7 @@ class Quantile:
 
 @strawberry.type(description="One range of a histogram.")
 class HistogramBucket:
-    lower: float = described("Inclusive.")
+    lower: float = described("The lower bound, which is inside the range.")
     upper: float = described("Exclusive, except where it is the column's maximum.")
     row_count: BigInt = described("The rows whose value is in the range.")
 
@@ -64,7 +64,9 @@ class ValueCount:
     "A figure is null if the column's type has none, or with `countsOnly`."
 )
 class ColumnProfile:
-    column: Annotated["Column", strawberry.lazy("resolvers.datasets")] = described("The column.")
+    column: Annotated["Column", strawberry.lazy("resolvers.datasets")] = described(
+        "The column that these statistics are of."
+    )
     profile: "TableProfile" = described("The run that measured it, and which rows that read.")
     counts_only: bool = described(
         "It is classified, or previews are off, so only its nulls and distinct values are counted."
@@ -78,7 +80,7 @@ class ColumnProfile:
     )
     min: str | None = described(f"Its lowest value. {VALUE}")
     max: str | None = described(f"Its highest value. {VALUE}")
-    mean: float | None = described("For numbers.")
+    mean: float | None = described("The average of its values. Only numbers have one.")
     quantiles: list[Quantile] | None = described(
         "For numbers, dates and times: at 1, 5, 25, 50, 75, 95 and 99 percent."
     )

@@ -14,7 +14,7 @@ from resolvers.scalars import BigInt
 
 @strawberry.input(description="A table to profile, and which of its columns and rows to read.")
 class RunProfileInput:
-    ref: RefInput = described("The table or view.")
+    ref: RefInput = described("The table or view to profile.")
     columns: list[str] | None = optional(COLUMNS)
     sample_percent: float | None = optional(SAMPLE)
     max_rows: BigInt | None = optional(MAX_ROWS)
@@ -33,7 +33,7 @@ class SetProfileScheduleInput(RunProfileInput):
 
 @strawberry.type(description="A profile that has been started.")
 class ProfilePayload:
-    table: entities.Table = described("The table.", graphql_type=Table)
+    table: entities.Table = described("The table that is being profiled.", graphql_type=Table)
     profile: profiles.TableProfile = described(
         "Follow it with `Table.profile(id:)`.", graphql_type=TableProfile
     )

@@ -75,25 +75,29 @@ class FreshnessInput:
 
 @strawberry.input(description="The number of rows lies between inclusive bounds.")
 class RowCountInput:
-    min_rows: BigInt | None = optional("The fewest.")
-    max_rows: BigInt | None = optional("The most.")
+    min_rows: BigInt | None = optional(
+        "The fewest rows that pass. Left out, there is no lower bound."
+    )
+    max_rows: BigInt | None = optional(
+        "The most rows that pass. Left out, there is no upper bound."
+    )
 
 
 @strawberry.input(description="Each of a column's values is found in another table's column.")
 class ReferencesInput:
     column: str = described(COLUMN)
-    to: RefInput = described("The other table.")
+    to: RefInput = described("The table that must have each value.")
     to_column: str = described(COLUMN)
 
 
 @strawberry.input(one_of=True, description="One typed check. It is never SQL.")
 class QualityCheckInput:
-    not_null: Maybe[NotNullInput] = described("No nulls.")
-    unique: Maybe[UniqueInput] = described("No duplicates.")
-    range: Maybe[RangeInput] = described("Within bounds.")
-    pattern: Maybe[PatternInput] = described("Matches a regex.")
-    accepted_values: Maybe[AcceptedValuesInput] = described("One of a list.")
-    freshness: Maybe[FreshnessInput] = described("Recent enough.")
+    not_null: Maybe[NotNullInput] = described("A column has no nulls.")
+    unique: Maybe[UniqueInput] = described("No value occurs twice.")
+    range: Maybe[RangeInput] = described("A column's values lie within bounds.")
+    pattern: Maybe[PatternInput] = described("A column's values match a regular expression.")
+    accepted_values: Maybe[AcceptedValuesInput] = described("A column has only values from a list.")
+    freshness: Maybe[FreshnessInput] = described("A column's latest time is recent enough.")
     row_count: Maybe[RowCountInput] = described("Enough rows, and not too many.")
     references: Maybe[ReferencesInput] = described("Found in another table.")
 
@@ -128,7 +132,7 @@ class QualityRuleInput:
 
 @strawberry.input(description="A table's whole quality config.")
 class SaveQualityConfigInput:
-    ref: RefInput = described("The table.")
+    ref: RefInput = described("The table whose rules are replaced.")
     enabled: bool = described("Whether the schedule is on.")
     schedule: str | None = optional("Cron, five fields, in UTC.")
     rules: list[QualityRuleInput] = described("They replace those that you see. The others stay.")
@@ -142,12 +146,12 @@ class QualityConfigPayload:
 
 @strawberry.input(description="A table whose rules are to run.")
 class RunQualityRulesInput:
-    ref: RefInput = described("The table.")
+    ref: RefInput = described("The table whose rules are to run.")
 
 
 @strawberry.type(description="A run that has been started.")
 class QualityRunPayload:
-    table: entities.Table = described("The table.", graphql_type=Table)
+    table: entities.Table = described("The table whose rules are running.", graphql_type=Table)
     run: quality.QualityRun = described("Follow it with `node`.", graphql_type=QualityRun)
 
 

@@ -22,7 +22,9 @@ from resolvers.search import SearchFilter, to_filter
 )
 class QualityResultFilter:
     statuses: list[QualityStatus] | None = optional("Its status, as you are shown it.")
-    severities: list[Severity] | None = optional("Its severity.")
+    severities: list[Severity] | None = optional(
+        "Keeps the results of rules and checks with one of these severities."
+    )
     rule_name_contains: str | None = optional("Text in its name, in any case.")
     sources: list[str] | None = optional('The source that reported it, or "" for a rule.')
     ended_after: datetime | None = optional("Its run ended later than this.")
@@ -30,8 +32,8 @@ class QualityResultFilter:
 
 @strawberry.type(description="The latest result of one rule or check, with its table.")
 class TableQualityResult:
-    table: Table = described("The table or view.")
-    result: QualityResult = described("The result.")
+    table: Table = described("The table or view that was checked.")
+    result: QualityResult = described("How its latest run of that rule or check went.")
 
 
 @strawberry.type(description="Counts of the results that pass the filters, on all pages.")

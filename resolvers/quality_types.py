@@ -65,8 +65,8 @@ class FreshnessRule(QualityRule):
 
 @strawberry.type(description="The number of rows lies between inclusive bounds.")
 class RowCountRule(QualityRule):
-    min_rows: BigInt | None = described("Null is unbounded.")
-    max_rows: BigInt | None = described("Null is unbounded.")
+    min_rows: BigInt | None = described("The fewest rows that pass. Null is unbounded.")
+    max_rows: BigInt | None = described("The most rows that pass. Null is unbounded.")
 
 
 RULES = (
@@ -85,9 +85,9 @@ class QualityConfig(Node):
 
 @strawberry.type(description="The result of one rule or check.")
 class QualityResult:
-    rule_name: str = described("Its name at the time.")
+    rule_name: str = described("The name that the rule or check had when it ran.")
     severity: Severity = described("How much its failure matters.")
-    status: QualityStatus = described("How it went.")
+    status: QualityStatus = described("Whether it passed, failed or could not be judged.")
     failed_row_count: BigInt | None = described(
         "Only for those with `EDIT_QUALITY`, and only where rows fail one by one."
     )

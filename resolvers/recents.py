@@ -17,7 +17,7 @@ DEFAULT_COUNT = 20
 
 @strawberry.type(description="A dataset that you opened.")
 class RecentView:
-    dataset: Dataset = described("The dataset.")
+    dataset: Dataset = described("The dataset that you opened.")
     at: datetime = described("When you last opened it.")
 
 

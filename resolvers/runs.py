@@ -40,7 +40,7 @@ def _detail(loader: type[CallerLoader[Any, Any]], description: str) -> Any:
 
 @strawberry.type(description="A dataset that a run read or wrote.")
 class RunDataset:
-    dataset: Dataset = described("The dataset.")
+    dataset: Dataset = described("The dataset that the run read or wrote.")
     row_count: BigInt | None = _detail(RowCountLoader, f"The rows read or written. {_WHO_IS_TOLD}")
     byte_count: BigInt | None = _detail(ByteCountLoader, f"Their size. {_WHO_IS_TOLD}")
 
@@ -48,7 +48,7 @@ class RunDataset:
 @strawberry.type(description="One run of a job or flow, summed up from its events.")
 class Run:
     run_id: str = described("As its producer gave it.")
-    state: RunState = described("Its current state.")
+    state: RunState = described("Whether it is still running, or how it ended.")
     started_at: datetime | None = described("Null if no START event has arrived.")
     ended_at: datetime | None = described("Null until it ends.")
     duration_seconds: float | None = described("Null unless its start and end are both known.")

@@ -65,7 +65,7 @@ class SearchFilter:
         "The names of its glossary terms, or those of a column that you see."
     )
     domains: list[str] | None = optional("The name of its domain, its own or inherited.")
-    gaps: list[CurationGap] | None = optional("What it lacks.")
+    gaps: list[CurationGap] | None = optional("Keeps what has one of these gaps in its curation.")
     quality: list[QualityStatus] | None = optional("The status of its `qualitySummary`.")
     properties: list[PropertyFilter] | None = optional("It has every one of these.")
     within: RefInput | None = optional("A catalog or schema that holds it.")
@@ -91,7 +91,7 @@ class SearchHit:
 @strawberry.type(description="One hit of a page, with its cursor.")
 class SearchEdge:
     cursor: str = described("Pass it as `after`, with the same text, filter and order.")
-    node: SearchHit = described("The hit.")
+    node: SearchHit = described("The hit at this cursor.")
 
 
 @strawberry.type(description="One value that a search can be narrowed to.")
@@ -102,8 +102,8 @@ class FacetValue:
 
 @strawberry.type(description="How the matches divide by one field.")
 class Facet:
-    field: FacetField = described("The field.")
-    values: list[FacetValue] = described("The commonest first.")
+    field: FacetField = described("The field whose values are counted.")
+    values: list[FacetValue] = described("Its values with their counts, the commonest first.")
     has_more: bool = described("It has more values than were asked for.")
     is_exact: bool = described("False if its counts are only lower bounds.")
 
@@ -144,7 +144,7 @@ class SearchConnection(Paged[SearchHit]):
 @strawberry.type(description="A name that begins like what was typed.")
 class Suggestion:
     text: str = described("Its qualified name.")
-    entity: Entity = described("What it names.")
+    entity: Entity = described("The entity that has this name.")
 
 
 Text = Annotated[str, argument("Words. Nothing in it is an operator. Blank matches all.")]
@@ -184,7 +184,7 @@ class SearchQuery:
     async def curation_report(
         self,
         info: Info,
-        gap: Annotated[CurationGap, argument("What they lack.")],
+        gap: Annotated[CurationGap, argument("The gap in curation to list the entities of.")],
         filter: Filter = None,
         first: First = DEFAULT_PAGE,
         after: After = None,

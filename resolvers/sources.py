@@ -63,7 +63,7 @@ class Source:
 @strawberry.input(description="One source.")
 class SourceInput:
     name: str = described("Letters, digits, `_`, `.` and `-`. Unique in the workspace.")
-    kind: str = described("An installed kind.")
+    kind: str = described("An installed kind of source, such as `dbt`.")
     settings: Any = described(
         "The keys of its `[sources.NAME]` section, besides `kind` and `workspace`.",
         graphql_type=Json,
@@ -77,7 +77,7 @@ class SetSourcesInput:
 
 @strawberry.input(description="A source to remove.")
 class RemoveSourceInput:
-    name: str = described("Its name.")
+    name: str = described("The source's name, as in `sources`.")
 
 
 @strawberry.type(description="The result of changing sources.")
@@ -88,8 +88,10 @@ class SourcesPayload:
 @strawberry.type(description="One change to a workspace's configuration.")
 class AuditEntry:
     at: datetime = described("When it was stored.")
-    actor: str = described("Who made it.")
-    action: AuditAction = described("What it changed.")
+    actor: str = described("The name of the user who made the change.")
+    action: AuditAction = described(
+        "The kind of change, which decides what `before` and `after` hold."
+    )
     before: Json | None = described("The old value, without secrets. Null for a creation.")
     after: Json | None = described("The new value, without secrets. Null for a deletion.")
 

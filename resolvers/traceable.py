@@ -60,8 +60,8 @@ def _lineage_arguments(
 
 
 def _diff_arguments(
-    from_: Annotated[datetime, argument("The first date.", name="from")],
-    to: Annotated[datetime | None, argument("The second. Left out: now.")] = None,
+    from_: Annotated[datetime, argument("The time to compare from.", name="from")],
+    to: Annotated[datetime | None, argument("The time to compare it with. Left out: now.")] = None,
     direction: Direction = LineageDirection.BOTH,
     depth: Depth = DEFAULT_DEPTH,
     column: ColumnArgument = None,

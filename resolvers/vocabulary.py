@@ -26,7 +26,9 @@ STEWARDS = "They may change and remove it, without the `steward` role."
 
 @strawberry.type(description="A way to reach an owner.")
 class Contact:
-    kind: ContactKind = described("The kind of contact.")
+    kind: ContactKind = described(
+        "Whether it is an email address, a chat channel, a rota or a page."
+    )
     value: str = described("The address, channel or rota. For WEBSITE, an http(s) link.")
 
 
@@ -35,7 +37,7 @@ class Contact:
 )
 class Owner:
     kind: OwnerKind = described("Whether it is a user or a group.")
-    name: str = described("As the token spells it.")
+    name: str = described("The user's or group's name, as tokens spell it.")
     contacts: list[Contact] | None = batched_field(
         ContactsByOwnerLoader, needs=Guard.VISIBLE, description="How to reach them."
     )
@@ -49,8 +51,8 @@ class Owner:
 
 @strawberry.input(description="A user or a group.")
 class OwnerInput:
-    kind: OwnerKind = described("Which of the two.")
-    name: str = described("As the token spells it.")
+    kind: OwnerKind = described("Whether `name` is a user's or a group's.")
+    name: str = described("The user's or group's name, as tokens spell it.")
 
     def to_model(self) -> model.Owner:
         return model.Owner(self.kind, self.name)
@@ -81,7 +83,7 @@ _children = partial(
 class GlossaryTerm(Node):
     urn: str = described(URN)
     name: str = described(NAME)
-    description: str | None = described("Its definition.")
+    description: str | None = described("What the term means in this workspace.")
     synonyms: list[str] = described("Search finds what has the term by these too.")
     stewards: list[Owner] = described(STEWARDS)
     parent: "GlossaryTerm | None" = _parent()
@@ -116,6 +118,6 @@ class PropertyDefinition(Node):
     urn: str = described(URN)
     name: str = described(NAME)
     description: str | None = described("What it records.")
-    type: PropertyType = described("What its values are.")
+    type: PropertyType = described("The type that its values are checked against.")
     is_multiple: bool = described("An entity can have several values.", name="multiple")
     allowed_values: list[str] = described("Empty where any value of its type will do.")
