@@ -10,6 +10,7 @@ from benchmarks.servers import STATE
 USUAL = ("commands", "mix", "operations", "rentgen", "history", "strain", "sources", "uploads")
 USUAL += ("trino", "listener", "repairs", "scripts", "diffs", "leaks", "alerts")
 USUAL += ("monitors", "detection", "quality", "declared", "demo")
+USUAL += ("lookups",)
 LARGE = ("replies", "listing", "impact", "check", "latency", "search", "ingest", "crowd", "soak")
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks")
