@@ -11,14 +11,17 @@ from lakegraph.model.caller import Caller
 from lakegraph.model.entities import EntityKind
 from lakegraph.model.errors import input_at
 from lakegraph.model.paging import CountedPage
-from lakegraph.model.quality import QualityConfig, QualityRun
 from lakegraph.model.urn import Ref, split_quality_run, table_of_quality_config, urn_of
-from loaders.catalog import EntityByRefLoader
+from lakegraph.model.vocabulary import is_definition_urn
+from lakegraph.workspaces.records import is_token
+from loaders.catalog import EntityByRefLoader, RecordByTokenLoader
 from loaders.tables import QualityConfigByTableLoader
+from loaders.vocabulary import DefinitionByUrnLoader
 from resolvers.context import Info
 from resolvers.datasets import Dataset
-from resolvers.entities import Entity, Node
+from resolvers.entities import Entity
 from resolvers.fields import Guard, argument, described, root_field
+from resolvers.nodes import Node
 from resolvers.paging import (
     DEFAULT_PAGE,
     After,
@@ -28,42 +31,42 @@ from resolvers.paging import (
 )
 from resolvers.refs import RefInput
 
-AnyNode = model.Entity | QualityConfig | QualityRun
-
 
 @strawberry.type(description="Who the token says you are.")
 class Viewer:
     username: str = described("The name that engines know you by.")
     workspace: str = described("The workspace whose lineage and annotations you use.")
-    roles: list[str] = described("In name order.")
-    groups: list[str] = described("In name order.")
+    roles: list[str] = described("Your roles in this gateway, in name order.")
+    groups: list[str] = described("The groups that your token names, in name order.")
 
 
 @strawberry.type
 class LookupQuery:
     @root_field(Viewer, needs=Guard.VISIBLE)
     def viewer(self, info: Info) -> Caller:
-        """The caller."""
+        """Who you are signed in as, with your workspace, roles and groups."""
         return info.caller
 
     @root_field(Node | None, needs=Guard.VISIBLE)
     async def node(
-        self, info: Info, id: Annotated[strawberry.ID, argument("Its id.")]
-    ) -> AnyNode | None:
+        self, info: Info, id: Annotated[strawberry.ID, argument("The `id` of any `Node`.")]
+    ) -> object:
         """Fetches anything by its id."""
         return await _node(info, id, "id")
 
     @root_field(list[Node | None], needs=Guard.VISIBLE)
     def nodes(
-        self, info: Info, ids: Annotated[list[strawberry.ID], argument("Their ids.")]
-    ) -> list[Awaitable[AnyNode | None]]:
+        self,
+        info: Info,
+        ids: Annotated[list[strawberry.ID], argument("The `id` of each `Node` to fetch.")],
+    ) -> list[Awaitable[object]]:
         """Like `node`, in the order asked."""
         info.context.limits.check("page_size", len(ids), "The number of ids")
         return [_node(info, id_, "ids", index) for index, id_ in enumerate(ids)]
 
     @root_field(Entity | None, needs=Guard.VISIBLE)
     async def entity(
-        self, info: Info, ref: Annotated[RefInput, argument("Which one.")]
+        self, info: Info, ref: Annotated[RefInput, argument("The entity's id, URN, path or name.")]
     ) -> model.Entity | None:
         """Finds an entity by any of its names."""
         with input_at("ref"):
@@ -76,7 +79,9 @@ class LookupQuery:
         kinds: Annotated[
             list[EntityKind] | None, argument("Left out: every kind but COLUMN.")
         ] = None,
-        platforms: Annotated[list[str] | None, argument("Left out: all.")] = None,
+        platforms: Annotated[
+            list[str] | None, argument("Keeps these platforms. Left out: all.")
+        ] = None,
         first: First = DEFAULT_PAGE,
         after: After = None,
     ) -> CountedPage[model.Entity]:
@@ -95,17 +100,21 @@ class LookupQuery:
     async def open_lineage_dataset(
         self,
         info: Info,
-        namespace: Annotated[str, argument("As in the event.")],
-        name: Annotated[str, argument("As in the event.")],
+        namespace: Annotated[str, argument("The dataset's namespace, as an event has it.")],
+        name: Annotated[str, argument("The dataset's name, as an event has it.")],
     ) -> model.Entity | None:
         """The dataset that an OpenLineage namespace and name resolve to."""
         return await info.services.lineage.entities.dataset_named(info.caller, namespace, name)
 
 
-async def _node(info: Info, id_: str, *at: str | int) -> AnyNode | None:
+async def _node(info: Info, id_: str, *at: str | int) -> object:
+    if is_token(id_):
+        return await info.context.loaders[RecordByTokenLoader].load(id_)
     with input_at(*at):
         urn = urn_of(id_)
         token, table_urn = split_quality_run(urn) or (None, table_of_quality_config(urn))
+    if is_definition_urn(urn):
+        return await info.context.loaders[DefinitionByUrnLoader].load(urn)
     entity = await info.context.loaders[EntityByRefLoader].load(Ref(urn=table_urn or urn))
     if table_urn is None:
         return entity

@@ -14,7 +14,9 @@ from loaders.vocabulary import (
     ParentByDefinitionLoader,
     RelatedByTermLoader,
 )
+from resolvers.assets import SearchPage, assets_field
 from resolvers.fields import Guard, batched_field, described
+from resolvers.nodes import Node
 from resolvers.paging import Connection, page_arguments
 
 NAME = "Unique in any case. Edits and filters refer to it by this."
@@ -24,7 +26,9 @@ STEWARDS = "They may change and remove it, without the `steward` role."
 
 @strawberry.type(description="A way to reach an owner.")
 class Contact:
-    kind: ContactKind = described("The kind of contact.")
+    kind: ContactKind = described(
+        "Whether it is an email address, a chat channel, a rota or a page."
+    )
     value: str = described("The address, channel or rota. For WEBSITE, an http(s) link.")
 
 
@@ -33,19 +37,22 @@ class Contact:
 )
 class Owner:
     kind: OwnerKind = described("Whether it is a user or a group.")
-    name: str = described("As the token spells it.")
+    name: str = described("The user's or group's name, as tokens spell it.")
     contacts: list[Contact] | None = batched_field(
         ContactsByOwnerLoader, needs=Guard.VISIBLE, description="How to reach them."
     )
     status: OwnerStatus | None = batched_field(
         StatusByOwnerLoader, needs=Guard.VISIBLE, description="Whether they are still there."
     )
+    assets: SearchPage | None = assets_field(
+        "What they own, itself or through its schema or catalog, apart from columns."
+    )
 
 
 @strawberry.input(description="A user or a group.")
 class OwnerInput:
-    kind: OwnerKind = described("Which of the two.")
-    name: str = described("As the token spells it.")
+    kind: OwnerKind = described("Whether `name` is a user's or a group's.")
+    name: str = described("The user's or group's name, as tokens spell it.")
 
     def to_model(self) -> model.Owner:
         return model.Owner(self.kind, self.name)
@@ -73,10 +80,10 @@ _children = partial(
 
 
 @strawberry.type(description="A business term, and what it means here.")
-class GlossaryTerm:
+class GlossaryTerm(Node):
     urn: str = described(URN)
     name: str = described(NAME)
-    description: str | None = described("Its definition.")
+    description: str | None = described("What the term means in this workspace.")
     synonyms: list[str] = described("Search finds what has the term by these too.")
     stewards: list[Owner] = described(STEWARDS)
     parent: "GlossaryTerm | None" = _parent()
@@ -87,10 +94,13 @@ class GlossaryTerm:
         needs=Guard.VISIBLE,
         description="The terms that it points to, in name order. They need not point back.",
     )
+    assets: SearchPage | None = assets_field(
+        "What has it, itself or on a column that you see.", can_nest=True
+    )
 
 
 @strawberry.type(description="A part of the business that entities belong to.")
-class Domain:
+class Domain(Node):
     urn: str = described(URN)
     name: str = described(NAME)
     description: str | None = described("What belongs in it.")
@@ -98,13 +108,16 @@ class Domain:
     parent: "Domain | None" = _parent()
     ancestors: "list[Domain] | None" = _ancestors()
     children: "Connection[Domain] | None" = _children()
+    assets: SearchPage | None = assets_field(
+        "What is in it, itself or through its schema or catalog.", can_nest=True
+    )
 
 
 @strawberry.type(description="A typed field that any entity can have.")
-class PropertyDefinition:
+class PropertyDefinition(Node):
     urn: str = described(URN)
     name: str = described(NAME)
     description: str | None = described("What it records.")
-    type: PropertyType = described("What its values are.")
+    type: PropertyType = described("The type that its values are checked against.")
     is_multiple: bool = described("An entity can have several values.", name="multiple")
     allowed_values: list[str] = described("Empty where any value of its type will do.")

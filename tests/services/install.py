@@ -36,6 +36,7 @@ NPM_PROJECTS = [
         "examples/apollo",
         "tests/clients/audit",
         "tests/mcp/conformance",
+        "tests/clients/federation",
         "tests/services/oidc",
     )
 ]
