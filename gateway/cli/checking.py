@@ -1,5 +1,6 @@
 """`lakegraph check`, which runs `checkChange` on a server or the store, and prints the result."""
 
+from lakegraph.client.lineage import contract_names
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -45,7 +46,7 @@ class Plan(NamedTuple):
 
 def report(check: Mapping[str, Any], *, allows_maybe: bool) -> bool:
     """Print the result. Returns whether the change may go ahead."""
-    breaks = [*contract_names(check), *map(reached_line, check["breaks"])]
+    breaks = [*contract_lines(check), *map(reached_line, check["breaks"])]
     may_break = [*map(reached_line, check["mayBreak"]), *map(untraced_line, check["untraced"])]
     for title, lines, style in (("Breaks", breaks, "red"), ("May break", may_break, "yellow")):
         if lines:
@@ -67,9 +68,8 @@ def report(check: Mapping[str, Any], *, allows_maybe: bool) -> bool:
     return bool(check["safe"]) or (allows_maybe and not (breaks or check["truncated"]))
 
 
-def contract_names(check: Mapping[str, Any]) -> list[str]:
-    broken = check.get("brokenContracts", ())
-    return [f"data contract {it['name'] or it['contractId']} {it['version']}" for it in broken]
+def contract_lines(check: Mapping[str, Any]) -> list[str]:
+    return [f"data contract {name}" for name in contract_names(check)] if check else []
 
 
 def reached_line(reached: Mapping[str, Any]) -> str:

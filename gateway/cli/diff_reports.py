@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import Any
 
-from gateway.cli.checking import contract_names, node_name, reached_line, untraced_line
+from gateway.cli.checking import contract_lines, node_name, reached_line, untraced_line
 from gateway.cli.console import out, owner_names, printable
 from gateway.cli.diff_check import CheckedDiff, Finding, Verdict
 from lakegraph.model.impact import PlannedChange
@@ -117,7 +117,7 @@ def print_text(checked: CheckedDiff, status: int) -> None:
 def _details(finding: Finding) -> Iterator[str]:
     yield from (f"Breaks: {name}, whose new SQL names it" for name in _unlisted_users(finding))
     if check := finding.check:
-        yield from (f"Breaks: {name}" for name in contract_names(check))
+        yield from (f"Breaks: {name}" for name in contract_lines(check))
         for key, title in _GROUPS.items():
             for reached in check[key]:
                 week = (reached["node"]["entity"] or {}).get("week") or {}
@@ -179,7 +179,7 @@ def _row(finding: Finding) -> str:
     cells = [
         finding.verdict.capitalize(),
         f"{_code(subject(finding))}<br>{_code(what_changes(finding))}",
-        _some([*contract_names(check), *_unlisted_users(finding), *reached, *places]),
+        _some([*contract_lines(check), *_unlisted_users(finding), *reached, *places]),
         _some([owner_names([each]) for each in check.get("owners", ())]),
         readers(finding) if check else "",
     ]

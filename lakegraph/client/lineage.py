@@ -201,6 +201,8 @@ class ChangeCheck:
     doubts: tuple[str, ...]
     # The places of statements that name the dataset and gave no lineage. None is a restricted one.
     untraced: tuple[str | None, ...]
+    # The name and version of each data contract that it breaks.
+    broken_contracts: tuple[str, ...]
 
     @classmethod
     def read(cls, found: Json, read_entity: ReadEntity) -> Self:
@@ -221,7 +223,13 @@ class ChangeCheck:
             owners(found),
             (*gaps_in(found, WALK_CUT_SHORT), *found["doubts"]),
             tuple(each["place"] for each in found["untraced"]),
+            tuple(contract_names(found)),
         )
+
+
+def contract_names(check: Json) -> list[str]:
+    """Name the data contracts that a `ChangeCheck` says are broken."""
+    return [f"{it['name'] or it['contractId']} {it['version']}" for it in check["brokenContracts"]]
 
 
 def _mermaid_text(text: str) -> str:

@@ -85,6 +85,7 @@ query Check($change: ProposedChange!) {{
   checkChanges(changes: [$change]) {{ checks {{
     safe truncated doubts warnings {{ source message }} owners {{ kind name }}
     breaks {{ ...B }} mayBreak {{ ...B }} affected {{ ...B }} untraced {{ source place cause }}
+    brokenContracts {{ contractId name version }}
   }} }}
 }}
 fragment B on Breakage {{ node {{ ...N }} columns owners {{ kind name }} }} {_NODE}"""

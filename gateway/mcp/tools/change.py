@@ -19,7 +19,7 @@ from gateway.mcp.tool import (
     named_node,
     owners_of,
 )
-from lakegraph.client.lineage import WALK_CUT_SHORT
+from lakegraph.client.lineage import WALK_CUT_SHORT, contract_names
 from lakegraph.client.results import gaps_in
 from lakegraph.client.values import ref_of
 
@@ -28,7 +28,7 @@ query($change: ProposedChange!) {{ checkChanges(changes: [$change]) {{ checks {{
   dataset {{ {NAMED} }} column {{ {NAMED} }}
   safe typeChange truncated doubts warnings {{ source message }} owners {{ kind name }}
   breaks {{ ...Reached }} mayBreak {{ ...Reached }} affected {{ ...Reached }}
-  untraced {{ source place cause }}
+  untraced {{ source place cause }} brokenContracts {{ contractId name version }}
 }} }} }}
 fragment Reached on Breakage {{
   node {{ kind hops entity {{ {NAMED} }} }} columns owners {{ kind name }}
@@ -61,6 +61,7 @@ class Verdict(Named, Reply):
     type_change: str | None = None
     counts: dict[str, int] = Field(description="The length of each list, on all pages.")
     owners_to_tell: list[str] = []
+    broken_contracts: list[str] = []
     breaks: list[Reached] = []
     may_break: list[Reached] = []
     untraced: list[Statement] = Field([], description="SQL that names it and gave no lineage.")
@@ -89,13 +90,14 @@ async def run(session: Session, given: CheckChange) -> Verdict:
         type_change=check["typeChange"],
         counts={name: len(each) for name, each in lists.items()},
         owners_to_tell=owners_of(check["owners"]),
+        broken_contracts=contract_names(check),
     )
 
 
 def _verdict(check: Json) -> str:
     if check["safe"]:
         return "SAFE"
-    if check["breaks"]:
+    if check["breaks"] or check["brokenContracts"]:
         return "BREAKS"
     return "MAY_BREAK" if check["mayBreak"] or check["untraced"] else "UNKNOWN"
 
