@@ -1,15 +1,15 @@
 """Finds the entity that a ref names. A hidden entity is None, exactly like a missing one."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from typing import TypeVar
 
+from lakegraph.access.column_lookup import ColumnLookup
 from lakegraph.access.external_columns import ExternalColumns
 from lakegraph.access.former_names import FormerNames
 from lakegraph.access.graph import GraphVisibility
-from lakegraph.access.paths import Found, NamePath, PathFinder, pick_child
+from lakegraph.access.paths import Found, PathFinder
 from lakegraph.access.reserved import ReservedSchemas
 from lakegraph.access.tree import Tree
 from lakegraph.access.typed_names import column_readings, container_reading, only_match
@@ -17,7 +17,7 @@ from lakegraph.identity.aliases import as_reported, urns_matching
 from lakegraph.identity.name_resolver import NameResolver
 from lakegraph.model.batches import batched
 from lakegraph.model.caller import Caller
-from lakegraph.model.entities import Dataset, Entity, ExternalDataset, Reported, Table
+from lakegraph.model.entities import Entity, Reported, Table
 from lakegraph.model.errors import (
     BadInput,
     Forbidden,
@@ -40,7 +40,6 @@ from lakegraph.store.snapshot import container_paths
 from lakegraph.store.store import Store
 from lakegraph.topology.router import Router
 
-K = TypeVar("K")
 MAX_PATH_PARTS = 64
 
 
@@ -61,6 +60,7 @@ class Lookup:
 
     def __post_init__(self) -> None:
         self._schemes = {(scheme.platform, scheme.instance) for scheme in self._engine_schemes}
+        self._columns = ColumnLookup(self._paths, self._external_columns, self._former_names)
 
     async def find(
         self, caller: Caller, refs: Sequence[Ref], *, recheck: bool = True
@@ -110,38 +110,7 @@ class Lookup:
         found = {urn: parents[parent] for urn, (parent, _) in split.items()}
         if not (columns := {urn: (found[urn], path) for urn, (_, path) in split.items() if path}):
             return found
-        return found | await self._present_columns(caller, columns, recheck)
-
-    async def _present_columns(
-        self, caller: Caller, wanted: Mapping[K, tuple[Found, tuple[str, ...]]], recheck: bool
-    ) -> dict[K, Found]:
-        """Find columns by their present paths, or else by former ones."""
-        found = await self._columns(caller, wanted, recheck)
-        renamed = {
-            key: (dataset, present)
-            for key, (dataset, path) in wanted.items()
-            if found[key] is None and isinstance(dataset, Dataset)
-            if (present := await self._former_names.present_path(caller, dataset, path))
-        }
-        return found | await self._columns(caller, renamed, recheck) if renamed else found
-
-    async def _columns(
-        self, caller: Caller, wanted: Mapping[K, tuple[Found, tuple[str, ...]]], recheck: bool
-    ) -> dict[K, Found]:
-        """Find columns, each given by its dataset and its path."""
-        found = {key: dataset for key, (dataset, _) in wanted.items()}
-        columns = {key: path for key, (_, path) in wanted.items()}
-        # An external dataset is not in the tree, so the first step to its column is taken here.
-        external = {key: each for key in columns if isinstance(each := found[key], ExternalDataset)}
-        if external:
-            listed = await self._external_columns.columns(caller, set(external.values()))
-            for key, dataset in external.items():
-                found[key] = pick_child(listed[dataset], dataset, columns[key][0])
-                columns[key] = columns[key][1:]
-        starts, _ = split_errors({key: found[key] for key in columns})
-        paths: dict[K, NamePath] = {key: (at, columns[key]) for key, at in starts.items() if at}
-        reached = await self._paths.find(caller, [*paths.values()], recheck=recheck)
-        return found | dict(zip(paths, reached, strict=True))
+        return found | await self._columns.find(caller, columns, recheck)
 
     async def by_reported_name(self, caller: Caller, namespace: str, name: str) -> Found:
         return (await self._by_reported_names(caller, [(namespace, name)]))[0]
@@ -235,7 +204,7 @@ class Lookup:
                 for parent, path in readings[name]
                 for index, dataset in enumerate(datasets[parent])
             }
-            found = await self._present_columns(caller, columns, recheck)
+            found = await self._columns.find(caller, columns, recheck)
             paths = {name: (None, path) for name in rest if (path := container_reading(name))}
             containers = await self._paths.find(caller, [*paths.values()], recheck=recheck)
             for (name, *_), column in found.items():
