@@ -95,6 +95,7 @@ def create_app(config: Config, examples: Path = STARTER_EXAMPLES) -> Starlette:
     routes = [
         Route("/graphql", graphql_or_page, methods=["GET", "POST"]),
         WebSocketRoute("/graphql", subscriptions.serve),
+        Route("/graphql/subgraph", graphql.execute_as_subgraph, methods=["GET", "POST"]),
         Route("/api/v1/lineage", openlineage.post_event, methods=["POST"]),
         Route("/api/v1/lineage/batch", openlineage.post_batch, methods=["POST"]),
         Route("/api/v1/trino/{engine}/events", trino.post_event, methods=["POST", "PUT"]),

@@ -1,14 +1,29 @@
 """The schema with its executor, and the context of each request."""
 
+from functools import cache
+from typing import Any
+
+from strawberry import Schema
+
 from gateway.executor.cost import Cost
 from gateway.executor.documents import CachedDocuments, Document
 from gateway.executor.planned import PlannedExecutor
 from gateway.wiring import Installation
 from lakegraph.model.caller import Caller
 from resolvers.context import Context
-from resolvers.schema import build_schema
+from resolvers.schema import build_schema, build_subgraph
 
-SCHEMA = build_schema(extensions=[CachedDocuments], execution_context_class=PlannedExecutor)
+_EXECUTION: dict[str, Any] = {
+    "extensions": [CachedDocuments],
+    "execution_context_class": PlannedExecutor,
+}
+SCHEMA = build_schema(**_EXECUTION)
+
+
+@cache
+def subgraph_schema() -> Schema:
+    """Return the schema for federation routers. Most servers never need to build it."""
+    return build_subgraph(**_EXECUTION)
 
 
 class RequestContext(Context):

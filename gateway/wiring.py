@@ -54,6 +54,8 @@ class Installation:
     sources: Sources
     services: Services
     documents: Documents
+    # A query is validated and planned against one schema, so the subgraph has its own.
+    subgraph_documents: Documents
     history: VisibilityHistory
     rates: RateLimiter
 
@@ -153,10 +155,21 @@ async def open_installation(config: Config) -> AsyncIterator[Installation]:
         stack.push_async_callback(services.health.close)
         stack.push_async_callback(services.quality.results.close)
         stack.push_async_callback(services.quality.background.close)
-        documents = Documents(limits, may_plan=config.server.executor == "planned")
+        documents = [
+            Documents(limits, may_plan=config.server.executor == "planned") for _ in range(2)
+        ]
         rates = RateLimiter(limits.requests_per_minute, shared)
         yield Installation(
-            config, store, router, entity_resolver, sources, services, documents, history, rates
+            config,
+            store,
+            router,
+            entity_resolver,
+            sources,
+            services,
+            documents[0],
+            documents[1],
+            history,
+            rates,
         )
 
 

@@ -1,7 +1,7 @@
 """The two root fields that make the schema an Apollo Federation 2 subgraph.
 
-`strawberry.federation` is not used. It resolves representations one at a time, fails them all for
-one that is malformed, and would put its directives into the schema that other clients read.
+`strawberry.federation` is not used. It resolves representations one at a time, and fails them all
+for one of an unknown type.
 """
 
 import asyncio

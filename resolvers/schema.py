@@ -52,7 +52,6 @@ from resolvers.traceable import ProjectQuery
     description="Anything that is hidden from the caller looks exactly as if it did not exist."
 )
 class Query(
-    FederationQuery,
     LeakQuery,
     RunQuery,
     IncidentQuery,
@@ -114,15 +113,28 @@ class _Schema(strawberry.Schema):
         """Log nothing here. The gateway logs errors, once it knows which are unexpected."""
 
 
-def build_schema(**execution: Any) -> strawberry.Schema:
-    schema = _Schema(
-        Query,
+@strawberry.type(name="Query", description="Lakegraph's root fields, with those for a router.")
+class _SubgraphQuery(FederationQuery, Query):
+    pass
+
+
+def build_schema(query: type = Query, **execution: Any) -> strawberry.Schema:
+    return _Schema(
+        query,
         Mutation,
         Subscription,
         types=[ExternalDataset, DataJob, DataFlow, *ASSETS, *RULES, ReferencesRule, IfSupported],
         config=StrawberryConfig(scalar_map=SCALARS, info_class=Info),
         **execution,
     )
+
+
+def build_subgraph(**execution: Any) -> strawberry.Schema:
+    """Build the schema that a federation router is served.
+
+    Other clients are not, since its scalar would fail a strict code generator that lacks it.
+    """
+    schema = build_schema(_SubgraphQuery, **execution)
     # Strawberry resolves a union's members only from instances of its own classes.
     union: Any = schema._schema.type_map[ENTITY_UNION]
     union.resolve_type = Modelled.resolve_type

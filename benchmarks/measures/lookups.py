@@ -1,7 +1,10 @@
 """Federation's `_entities`, the assets of terms and owners, and the orders of a search."""
 
 from collections.abc import Iterator
+from functools import partial
 from itertools import count
+
+import orjson
 
 from benchmarks.deployment import TEAMS, Deployment, Served, is_visible, urn_of
 from benchmarks.figures import Figure, in_turns, medians, ms
@@ -46,8 +49,8 @@ def _curate(served: Served) -> None:
             f'saveGlossaryTerm(input: {{name: "t{number}", parent: "all"}})',
             *(f'addTerms(input: {{ref: {ref}, terms: ["t{number}"]}})' for ref in refs),
         )
-    # The index takes in the edits before anything is timed.
-    served.steward.seconds(Ask('{ search(text: "") { totalCount } }', {}))
+    # The index takes in the edits, and the subgraph's schema is built, before anything is timed.
+    served.steward.post("/graphql/subgraph", b'{"query": "{ tags { totalCount } }"}')
 
 
 def _comparisons(served: Served) -> Iterator[tuple[str, Ask, list[Ask]]]:
@@ -79,9 +82,11 @@ def _comparisons(served: Served) -> Iterator[tuple[str, Ask, list[Ask]]]:
 def _compared(served: Served, name: str, ask: Ask, yardstick: list[Ask]) -> Figure:
     """The first time is that of a member of the same team who has not called before."""
     user = served.user(TEAMS * next(_users))
-    first = user.seconds(ask)
+    path = "/graphql/subgraph" if ask.query is ENTITIES else "/graphql"
+    send = partial(user.post, path, orjson.dumps(ask._asdict()))
+    first, _ = send()
     timers = {
-        "ours": lambda _: user.seconds(ask),
+        "ours": lambda _: send()[0],
         "yardstick": lambda _: sum(map(user.seconds, yardstick)),
     }
     ours, theirs = medians(in_turns(timers, [None], ROUNDS)).values()

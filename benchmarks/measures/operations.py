@@ -60,8 +60,6 @@ USERS_QUERIES = {
     "propertyDefinition": 'propertyDefinition(name: "none") { name }',
     "tag": 'tag(name: "word0") { assets { totalCount } }',
     "owner": 'owner(kind: GROUP, name: "team-0") { assets { totalCount } }',
-    "_entities": '_entities(representations: [{__typename: "Table", urn: $URN}]) { __typename }',
-    "_service": "_service { sdl }",
     "entity, keys": "entity(ref: {urn: $URN}) { ... on Table { meta primaryKey { origin } "
     "foreignKeys { origin } } }",
     "propertyDefinitions": f"propertyDefinitions {_page('name')}",

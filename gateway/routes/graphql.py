@@ -2,6 +2,7 @@
 
 import codecs
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import orjson
@@ -10,7 +11,7 @@ from starlette.responses import Response
 from strawberry.schema.exceptions import CannotGetOperationTypeError, InvalidOperationTypeError
 from strawberry.types.graphql import OperationType
 
-from gateway.execution import SCHEMA, RequestContext
+from gateway.execution import SCHEMA, RequestContext, subgraph_schema
 from gateway.routes.endpoint import authenticated, compressed, json_response, read_body, watched
 from gateway.routes.errors import ErrorReport
 from gateway.routes.operations import checked_operation, reply_of
@@ -24,9 +25,13 @@ GRAPHQL_RESPONSE = "application/graphql-response+json"
 POSTED = (OperationType.QUERY, OperationType.MUTATION)
 
 
-@authenticated
-async def execute(
-    request: Request, installation: Installation, caller: Caller, errors: ErrorReport
+async def _execute(
+    request: Request,
+    installation: Installation,
+    caller: Caller,
+    errors: ErrorReport,
+    *,
+    is_subgraph: bool = False,
 ) -> Response:
     limits = installation.config.limits
     is_post = request.method == "POST"
@@ -41,9 +46,12 @@ async def execute(
     await installation.store.catch_up()
     work = Work(errors.request_id)
     context = RequestContext(installation, replace(caller, work=work))
+    schema = SCHEMA
+    if is_subgraph:
+        schema, context.documents = subgraph_schema(), installation.subgraph_documents
     try:
         with watched(request, work, lambda: context.may_be_abandoned):
-            result = await SCHEMA.execute(
+            result = await schema.execute(
                 operation.query,
                 operation.variables,
                 context,
@@ -54,7 +62,7 @@ async def execute(
         raise BadInput("The document has no such operation. Check `operationName`.") from None
     except InvalidOperationTypeError as error:
         if error.operation_type is OperationType.SUBSCRIPTION:
-            raise BadInput("A subscription needs a WebSocket, at this same address.") from None
+            raise BadInput("A subscription needs a WebSocket, at /graphql.") from None
         entry = errors.entry(BadInput("Only a query can use GET."))
         refusal = json_response({"errors": [entry]}, 405)
         refusal.headers["Allow"] = "POST"
@@ -66,6 +74,10 @@ async def execute(
     else:
         response = json_response(reply)
     return await compressed(request, response) if installation.config.server.compress else response
+
+
+execute = authenticated(_execute)
+execute_as_subgraph = authenticated(partial(_execute, is_subgraph=True))
 
 
 async def _posted(request: Request, limits: Limits) -> Any:

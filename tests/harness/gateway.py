@@ -31,6 +31,8 @@ def only_error(reply):
 
 
 class Client:
+    path = "/graphql"
+
     def __init__(self, http, token):
         self.http = http
         self.headers = {"Authorization": f"Bearer {token}"}
@@ -43,7 +45,7 @@ class Client:
 
     def whole_reply(self, query, **variables):
         body = {"query": query, "variables": variables}
-        return self.http.post("/graphql", json=body, headers=self.headers).json()
+        return self.http.post(self.path, json=body, headers=self.headers).json()
 
     def ask(self, query, **variables):
         """The value of the query's one root field."""

@@ -63,14 +63,6 @@ SOUND = {
     "workspace": ["default"],
 }
 BY_TYPE = {
-    "_Any": (
-        [{"__typename": "Table", "qualifiedName": TABLE}],
-        [
-            {"__typename": "Table", key: text}
-            for key in ("id", "urn", "qualifiedName")
-            for text in awkward.TEXTS
-        ],
-    ),
     "BigInt": ([1, 5], awkward.NUMBERS),
     "Boolean": ([True, False], [True, False, 0]),
     "DateTime": (["2025-01-01T00:00:00Z", "2035-01-01T00:00:00Z"], awkward.INSTANTS),

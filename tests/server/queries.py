@@ -32,10 +32,6 @@ VALUES = {
     "namespace": ["hive://hms:9083"],
     "path": ["id", "lines", "address.city"],
     "ref": [{"name": name} for name in [*TABLES, "lake", "lake.raw", "lake.raw.orders.lines"]],
-    "representations": [
-        [{"__typename": "Table", "qualifiedName": name} for name in (*TABLES, "a.b.c", "a")],
-        [{"__typename": "Tag", "name": "core"}, {"__typename": "Nothing"}],
-    ],
     "schema": ["raw", "curated"],
     "text": ["orders", "id", ""],
 }
@@ -72,9 +68,7 @@ class RandomQuery:
         if depth and roll < (0.45 if is_abstract_type(type_) else 0.15):
             return self._fragment(type_, depth)
         left_out = SLOW | CLOCKS | AUDITED
-        fields = {
-            name: f for name, f in getattr(type_, "fields", {}).items() if name not in left_out
-        }
+        fields = {name: f for name, f in type_.fields.items() if name not in left_out}
         leaves = [name for name, f in fields.items() if is_leaf_type(get_named_type(f.type))]
         branches = [name for name in fields if name not in leaves] if depth else []
         choices = branches if self._chance.random() < 0.6 and branches else leaves or branches
@@ -95,7 +89,7 @@ class RandomQuery:
 
     def _fragment(self, type_, depth):
         others = self._schema.get_possible_types(type_) if is_abstract_type(type_) else []
-        on = self._chance.choice([type_, *others, *getattr(type_, "interfaces", ())])
+        on = self._chance.choice([type_, *others, *type_.interfaces])
         if self._chance.random() < 0.5:
             return f"... on {on} {self._if()} {self._selection(on, depth - 1)}"
         known = [at for at, (each, _) in enumerate(self._fragments) if each is on]

@@ -30,7 +30,6 @@ VALUES = {
     "namespace": '"hive://hms:9083"',
     "path": '"id"',
     "ref": '{name: "lake.raw.orders"}',
-    "representations": "[]",
     "schema": '"raw"',
     "schema.name": '"raw"',
     "text": '"orders"',

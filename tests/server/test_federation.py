@@ -2,18 +2,20 @@
 
 from graphql import parse
 
+from lakegraph.model.text import is_storable
 from tests.harness.discovery import define
 from tests.harness.events import event, outside
-from tests.harness.federation import ENTITIES, keyed, represented
+from tests.harness.federation import ENTITIES, keyed, represented, router
 from tests.harness.lakehouse import create_table, urn
 from tests.harness.project import project, settings
+from tests.server import awkward_values as awkward
 from tests.sources.dbt_project import write
 
 RAW, ORDERS = "lake.raw.orders", "lake.curated.orders"
 
 
 def declared_keys(client):
-    definitions = parse(client.ask("{ _service { sdl } }")["sdl"]).definitions[1:]
+    definitions = parse(router(client).ask("{ _service { sdl } }")["sdl"]).definitions[1:]
     return [
         (node.name.value, directive.arguments[0].value.value)
         for node in definitions
@@ -44,7 +46,7 @@ def test_every_declared_key_finds_its_entity(start, tmp_path):
     keys = [(name, key) for name, key in keys if name in samples]
 
     given = [keyed(name, **{f: samples[name][f] for f in key.split()}) for name, key in keys]
-    found = admin.ask(ENTITIES, all=given)
+    found = router(admin).ask(ENTITIES, all=given)
 
     assert [each["__typename"] for each in found] == [samples[n]["__typename"] for n, _ in keys]
     assert represented(admin, given) == [
@@ -57,7 +59,8 @@ def test_what_is_hidden_missing_or_of_another_type_is_null_alike(gateway):
         return [keyed("Table", urn=urn(name)), keyed("Table", qualifiedName=f"lake.{name}")]
 
     hidden, missing = (
-        gateway.analyst.whole_reply(ENTITIES, all=table(name)) for name in ("raw.orders", "no.such")
+        router(gateway.analyst).whole_reply(ENTITIES, all=table(name))
+        for name in ("raw.orders", "no.such")
     )
     assert hidden == missing and hidden["data"] == {"_entities": [None, None]}
     others = [keyed(t, urn=urn("raw.orders")) for t in ("ExternalDataset", "Column", "Domain")]
@@ -82,7 +85,7 @@ def test_a_bad_representation_fails_alone_and_says_where(gateway):
     ]
     sound = keyed("Table", qualifiedName=ORDERS, name="Not taken from the caller")
 
-    reply = gateway.member.reply(ENTITIES, all=[*(given for given, _ in wrong), sound])
+    reply = router(gateway.member).reply(ENTITIES, all=[*(given for given, _ in wrong), sound])
 
     assert reply["data"]["_entities"][:-1] == [None] * len(wrong)
     assert reply["data"]["_entities"][-1]["qualifiedName"] == ORDERS
@@ -110,12 +113,33 @@ def test_many_entities_cost_the_calls_of_a_few_and_are_limited(start, lake):
         given += [keyed("Table", qualifiedName=f"lake.{name}") for name in some]
         calls.clear()
         with gateway.recording_statements(cold=True) as statements:
-            assert all(gateway.user(user).ask(query, all=given))
+            assert all(router(gateway.user(user)).ask(query, all=given))
         return len(calls), len(statements)
 
     cost("first", names)
     assert cost("many", names) <= cost("few", names[:2])
     table = keyed("Table", urn=urn("curated.orders"))
-    assert gateway.member.error(query, all=[table] * 61)["limit"] == "representations"
+    assert router(gateway.member).error(query, all=[table] * 61)["limit"] == "representations"
     columns = query.replace("description", "columns { nodes { name } }")
-    assert gateway.member.error(columns, all=[table] * 60)["limit"] == "objects"
+    assert router(gateway.member).error(columns, all=[table] * 60)["limit"] == "objects"
+
+
+def test_awkward_keys_are_null_or_bad_input(gateway):
+    admin = router(gateway.admin)
+    keys = [(name, key.split()[-1]) for name, key in declared_keys(admin)]
+    texts = [text[:300] for text in map(str, (*awkward.TEXTS, *awkward.IDS)) if is_storable(text)]
+
+    for name, field in keys:
+        given = [keyed(name, **{"kind": "USER", field: text}) for text in texts]
+        reply = admin.reply(ENTITIES, all=given)
+        assert len(reply["data"]["_entities"]) == len(texts)
+        assert {each["extensions"]["code"] for each in reply.get("errors", ())} <= {"BAD_INPUT"}
+
+
+def test_only_the_subgraphs_address_has_its_fields_and_it_needs_a_token(gateway):
+    query = "{ _service { sdl } }"
+
+    assert "_entities(" not in router(gateway.member).ask(query)["sdl"]
+    assert gateway.member.error(query)["code"] == "BAD_INPUT"
+    assert gateway.member.ask('{ __type(name: "_Any") { name } }') is None
+    assert router(gateway.client("wrong")).error(query)["code"] == "UNAUTHENTICATED"

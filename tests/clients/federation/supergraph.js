@@ -8,8 +8,8 @@ import { buildSubgraphSchema } from "@apollo/subgraph";
 import { composeServices as composeAsHive } from "@theguild/federation-composition";
 import { parse } from "graphql";
 
-const { GRAPHQL_URL, TOKEN } = process.env;
-const authorization = `Bearer ${TOKEN}`;
+const SUBGRAPH_URL = `${process.env.GRAPHQL_URL}/subgraph`;
+const authorization = `Bearer ${process.env.TOKEN}`;
 
 const typeDefs = parse(`
   extend schema @link(url: "https://specs.apollo.dev/federation/v2.9",
@@ -56,13 +56,13 @@ async function serve(name, subgraph) {
   return { name, url, typeDefs: subgraph.typeDefs };
 }
 
-const reply = await fetch(GRAPHQL_URL, {
+const reply = await fetch(SUBGRAPH_URL, {
   method: "POST",
   headers: { authorization, "content-type": "application/json" },
   body: JSON.stringify({ query: "{ _service { sdl } }" }),
 });
 const subgraphs = [
-  { name: "lakegraph", url: GRAPHQL_URL, typeDefs: parse((await reply.json()).data._service.sdl) },
+  { name: "lakegraph", url: SUBGRAPH_URL, typeDefs: parse((await reply.json()).data._service.sdl) },
   await serve("billing", { typeDefs, resolvers }),
   await serve("ratings", ratings),
 ];
