@@ -27,7 +27,7 @@ def last_seen(given: Any, *at: str | int) -> Expected | None:
 
 @strawberry.input(description="A new description for an entity.")
 class SetDescriptionInput:
-    ref: RefInput = described("The entity.")
+    ref: RefInput = described("The entity's id, URN, path or name.")
     description: Maybe[str | None] = described(
         "Null removes the edit, and the source's text shows again. Leaving it out is BAD_INPUT."
     )
@@ -38,14 +38,14 @@ class SetDescriptionInput:
 
 @strawberry.input(description="Some tags of an entity.")
 class TagsInput:
-    ref: RefInput = described("The entity.")
-    tags: list[str] = described("Their names.")
+    ref: RefInput = described("The entity's id, URN, path or name.")
+    tags: list[str] = described("The tags' names, in any case.")
 
 
 @strawberry.input(description="Some owners of an entity.")
 class OwnersInput:
-    ref: RefInput = described("The entity.")
-    owners: list[OwnerInput] = described("The owners.")
+    ref: RefInput = described("The entity's id, URN, path or name.")
+    owners: list[OwnerInput] = described("The users and groups to add or remove.")
 
 
 @strawberry.type(description="The result of an edit.")
@@ -57,7 +57,7 @@ class EntityPayload:
 class AnnotationMutation:
     @mutation(needs=Capability.EDIT_DESCRIPTION)
     async def set_description(self, info: Info, input: Input[SetDescriptionInput]) -> EntityPayload:
-        """Sets a description."""
+        """Sets the description that shows in place of the engine's or a source's."""
         if input.description is None:
             raise BadInput(
                 "Give `description`, or null to remove the edit.", ["input", "description"]

@@ -20,7 +20,7 @@ class PropertyValuesInput:
 
 @strawberry.input(description="The changes to one entity. What is left out stays as it is.")
 class EntityEditInput:
-    ref: RefInput = described("The entity.")
+    ref: RefInput = described("The entity's id, URN, path or name.")
     description: Maybe[str | None] = described("The new description. Null removes the edit.")
     add_tags: list[str] | None = optional("The names of tags to add.")
     remove_tags: list[str] | None = optional("The names of tags to remove.")

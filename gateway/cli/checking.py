@@ -1,11 +1,11 @@
 """`lakegraph check`, which runs `checkChange` on a server or the store, and prints the result."""
 
-from lakegraph.client.lineage import contract_names
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from gateway.cli.asking import Ask
 from gateway.cli.console import out, owner_names, printable
+from lakegraph.client.lineage import contract_names
 from lakegraph.model.errors import BadInput
 from lakegraph.model.impact import PlannedChange
 

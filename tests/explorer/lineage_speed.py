@@ -55,7 +55,7 @@ def drag(page, name):
 def main():
     with demo_in_chromium() as (demo, browser):
         client = admin_of(demo, "large")
-        path = page_of(client, post_warehouse(client), tab="lineage", depth="all")
+        path = page_of(client, post_warehouse(client), tab="lineage", depth="all", ungrouped="true")
         page = browser.new_page(base_url=demo.url, viewport=LAPTOP)
         page.add_init_script(ANSWER_AND_FIRST_NODE)
         page.goto(f"{path}#token={token_of(client)}")

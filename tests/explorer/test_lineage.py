@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 from playwright.sync_api import expect
 
-from tests.explorer.graphs import card, exported, graph, node, places, rows, summary
+from tests.explorer.graphs import card, graph, node, places, rows, summary
 from tests.explorer.pages import button, check_accessibility, heading, intercept, page_of
 
 ORDERS = "lake.curated.orders"
@@ -223,34 +223,6 @@ def test_the_list_names_each_side_and_each_edge(visit, analyst):
         ["Restricted dataset", "Input", "daily_orders"],
     ]
     check_accessibility(page, "lineage-list")
-
-
-def test_the_impact_of_a_column_has_owners_and_paths_and_is_exported(visit, admin):
-    page = lineage_of(visit, admin, mode="impact")
-
-    page.get_by_label("A change to").select_option("amount")
-
-    expect(page.get_by_role("columnheader", name="Columns reached")).to_be_visible()
-    shown = {row[0]: row[2:] for row in rows(page, "Impact")}
-    # Its owner is its schema's.
-    assert shown["lake.marts.daily_revenue"] == ["1", "revenue", "analytics", "daily_revenue"]
-    assert shown["shop-exports/finance/revenue.csv"][:3] == ["2", "May be affected", "None"]
-    check_accessibility(page, "lineage-impact")
-
-    name, (header, *saved) = exported(page)
-    assert name == "impact-orders-amount.csv"
-    assert [row[0] for row in saved] == list(shown)
-    assert dict(zip(header[:-1], saved[1], strict=False)) == {
-        "Name": "lake.marts.daily_revenue",
-        "Kind": "Dataset",
-        "Platform": "delta-lake",
-        "Steps": "1",
-        "Certain": "yes",
-        "Columns": "revenue",
-        "Owners": "analytics",
-        "Contacts": "",
-        "Path": f"{ORDERS} > reporting.daily_revenue > lake.marts.daily_revenue",
-    }
 
 
 def test_a_failed_expansion_is_told_and_the_graph_stays(visit, admin):

@@ -1,5 +1,6 @@
 """Graphs that the demo lacks: large, cut short, stale, cyclic, and with awkward names."""
 
+import re
 from itertools import combinations
 
 import pytest
@@ -16,7 +17,7 @@ from tests.explorer.graphs import (
     post_warehouse,
     summary,
 )
-from tests.explorer.pages import button, check_accessibility, intercept, page_of
+from tests.explorer.pages import button, check_accessibility, page_of
 from tests.harness.columns import fed
 from tests.harness.events import event, outside
 
@@ -38,7 +39,7 @@ def assert_apart(boxes):
 
 
 def test_of_a_thousand_nodes_only_those_in_view_are_drawn(visit, large):
-    page = visit(large, page_of(large, large.root, tab="lineage", depth="all"))
+    page = visit(large, page_of(large, large.root, tab="lineage", depth="all", ungrouped="true"))
 
     expect(summary(page)).to_have_text("501 datasets · 499 jobs")
     expect(node(page, "db.l0.root")).to_be_in_viewport()
@@ -74,24 +75,47 @@ def test_a_walk_that_was_cut_short_says_so(visit, large):
     expect(button(page, "More downstream of db.l0.root")).to_have_count(0)
 
 
-def test_an_export_has_every_page_or_is_not_saved(visit, large):
+def test_an_export_has_the_rows_that_are_not_yet_shown(visit, large):
     page = visit(large, page_of(large, large.root, tab="lineage", mode="impact"))
-    expect(page.get_by_text("500 datasets and assets downstream")).to_be_visible()
+    expect(page.get_by_text("999 things break.")).to_be_visible()
     expect(page.locator("tbody tr")).to_have_count(200)
-    downloads = []
-    page.on("download", lambda download: downloads.append(download))
 
-    def fail_after_the_first(route):
-        route.abort() if route.request.post_data_json["variables"]["after"] else route.fallback()
-
-    intercept(page, "LineageImpact", fail_after_the_first)
-    button(page, "Export CSV").click()
-    expect(page.get_by_role("alert")).to_contain_text("The gateway cannot be reached")
-    assert not downloads
-
-    page.unroute_all()
     _, (_, *saved) = exported(page)
-    assert len({row[0] for row in saved}) == len(saved) == 500
+
+    assert len({row[1] for row in saved if row[0] == "Breaks"}) == 999
+
+
+def test_a_fan_out_is_grouped_and_any_member_can_be_reached(visit, demo):
+    client, hub = admin_of(demo, "fan"), outside("db.core.hub")
+    schemas = ["sales"] * 200 + ["ops"] * 98 + ["rare"] * 2
+    tables = [f"db.{schema}.t{number:03}" for number, schema in enumerate(schemas)]
+    client.post(*(event(f"load_{name[-4:]}", [hub], [outside(name)]) for name in tables))
+    client.post(event("sum", [outside(tables[7])], [outside("db.marts.total")]))
+    page = visit(client, page_of(client, named(client, "db.core.hub"), tab="lineage"))
+    titles = graph(page).locator(".held .node-title")
+
+    expect(summary(page)).to_have_text("302 datasets · 301 jobs")
+    expect(titles).to_have_text(["hub", "98 datasets", "t298", "t299", "200 datasets", "total"])
+    expect(graph(page).locator(".edge-label", has_text="via 200 jobs")).to_be_visible()
+    assert_apart(places(page).values())
+    check_accessibility(page, "lineage-grouped")
+
+    node(page, "db.marts.total").click()
+    expect(card(page, "200 datasets")).not_to_have_class(re.compile("off-path"))
+    expect(card(page, "98 datasets")).to_have_class(re.compile("off-path"))
+    page.get_by_label("Find in graph").fill("sales.t150")
+    expect(node(page, "db.sales.t150")).to_be_in_viewport()
+    expect(node(page, "199 datasets")).to_be_attached()
+
+    page.get_by_label("Find in graph").fill("core.hub")
+    button(page, "Show the whole graph").click()
+    button(card(page, "98 datasets"), "Show all").click()
+    expect(node(page, "98 datasets")).to_have_count(0)
+    expect(graph(page).locator(".node-face[title^='db.ops.']").first).to_be_attached()
+    page.go_back()
+    expect(node(page, "98 datasets")).to_be_attached()
+    button(page, "Group fan-outs").click()
+    expect(graph(page).locator(".group")).to_have_count(0)
 
 
 def test_names_stay_text_and_a_stale_source_is_named_in_the_export_too(visit, blank):
@@ -111,10 +135,11 @@ def test_names_stay_text_and_a_stale_source_is_named_in_the_export_too(visit, bl
     button(page, "Impact").click()
     page.get_by_label("A change to").select_option(index=1)
     expect(page.get_by_role("columnheader", name="Columns reached")).to_be_visible()
-    name, (_, row, caveat) = exported(page)
-    assert name.endswith("-incomplete.csv")
-    assert row[0] == f"'=cmd.s.{MARKUP}"
-    assert caveat[0].startswith("May be incomplete: scripts")
+    name, (_, *saved) = exported(page)
+    assert name.endswith("-in-doubt.csv")
+    assert [row[1] for row in saved if row[0] == "Breaks"] == [f"'=cmd.s.{MARKUP}", MARKUP]
+    assert any(row[1].startswith("May be incomplete (scripts)") for row in saved)
+    expect(page.locator("main img")).to_have_count(0)
 
 
 def test_every_edge_of_a_cycle_is_drawn(visit, demo):

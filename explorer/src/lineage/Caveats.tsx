@@ -44,8 +44,8 @@ export function StaleSources({ warnings }: { warnings: Graph["warnings"] }) {
     <Notice tone="warning">
       <details>
         <summary>
-          <strong>May be incomplete.</strong> See:{" "}
-          {warnings.map(({ source }) => source).join(", ")}.
+          <strong>May be incomplete.</strong> See: {warnings.map(({ source }) => source).join(", ")}
+          .
         </summary>
         {warnings.map(({ source, message }) => (
           <p key={source}>

@@ -5,6 +5,7 @@ import { useLocation, useNavigate } from "react-router";
 
 export const MODES = ["graph", "list", "impact"] as const;
 export const DIRECTIONS = ["both", "upstream", "downstream"] as const;
+export const CHANGES = ["drop", "rename", "retype", "logic"] as const;
 const DEFAULT_DEPTH = 2;
 const DEFAULT_LIMIT = 1000;
 
@@ -15,18 +16,23 @@ export interface View {
   depth: number | null;
   limit: number;
   datasetsOnly: boolean;
+  /** No fan-out is folded into groups. */
+  ungrouped: boolean;
   /** A day, as `2026-03-01`, or nothing for now. */
   date: string;
   /** The keys of the nodes that were expanded, by side, and of those that list their columns. */
   upstream: string[];
   downstream: string[];
   opened: string[];
-  /** Those of `opened` that list every column, however many. */
+  /** Those of `opened` that list every column, and the groups that show every member. */
   unfolded: string[];
   /** The node whose path is isolated, and perhaps a column of it, which every mode follows. */
   node: string;
   column: string;
   pathOnly: boolean;
+  /** The change that Impact checks. */
+  change: (typeof CHANGES)[number];
+  newType: string;
 
   wide: boolean;
   /** Where the user moved the canvas to. */
@@ -48,6 +54,7 @@ function read(params: URLSearchParams): View {
     depth: text("depth") === "all" ? null : (count("depth") ?? DEFAULT_DEPTH),
     limit: count("limit") ?? DEFAULT_LIMIT,
     datasetsOnly: text("datasetsOnly") === "true",
+    ungrouped: text("ungrouped") === "true",
     date: isDay(text("date")) ? text("date") : "",
     upstream: params.getAll("upstream"),
     downstream: params.getAll("downstream"),
@@ -56,6 +63,8 @@ function read(params: URLSearchParams): View {
     node: text("node"),
     column: text("column"),
     pathOnly: text("pathOnly") === "true",
+    change: CHANGES.find((change) => change === text("change")) ?? "drop",
+    newType: text("newType"),
 
     wide: text("wide") === "true",
     at: text("at"),

@@ -15,7 +15,13 @@ graphql(`
   }
 `);
 
-const TONES = { PASSED: "success", FAILED: "danger", ERRORED: "warning", RUNNING: "info", WITHHELD: "" };
+const TONES = {
+  PASSED: "success",
+  FAILED: "danger",
+  ERRORED: "warning",
+  RUNNING: "info",
+  WITHHELD: "",
+};
 
 export function Status({ status, severity }: { status: QualityStatus; severity?: Severity }) {
   if (status === "FAILED" && severity === "WARNING")
@@ -25,7 +31,8 @@ export function Status({ status, severity }: { status: QualityStatus; severity?:
 
 /** A badge for each count that is not zero. */
 export function SummaryBadge({ summary }: { summary: SummaryFragment }) {
-  const { passedCount, failedCount, warningCount, erroredCount, withheldCount, notRunCount } = summary;
+  const { passedCount, failedCount, warningCount, erroredCount, withheldCount, notRunCount } =
+    summary;
   const badges = [
     [failedCount, "danger", `${failedCount} failed`],
     [erroredCount, "warning", `${erroredCount} errored`],

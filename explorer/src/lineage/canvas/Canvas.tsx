@@ -1,7 +1,16 @@
 /** The surface that the graph is moved about on, by pointer and by keyboard. */
 
-import { Maximize2, Minimize2, Scan, ZoomIn, ZoomOut } from "lucide-react";
-import { type KeyboardEvent, type MouseEvent, type RefObject, useId, useState } from "react";
+import { Layers, Maximize2, Minimize2, Scan, ZoomIn, ZoomOut } from "lucide-react";
+import {
+  type KeyboardEvent,
+  type MouseEvent,
+  type ReactNode,
+  type RefObject,
+  useEffect,
+  useEffectEvent,
+  useId,
+  useState,
+} from "react";
 import { flushSync } from "react-dom";
 
 import { Button } from "../../ui/Button";
@@ -10,7 +19,6 @@ import type { Path } from "../model/paths";
 import { useView } from "../useView";
 import { neighbour } from "./arrows";
 import { Drawing, isSketched } from "./Drawing";
-import { Finder } from "./Finder";
 import { Minimap } from "./Minimap";
 import type { NodeActions, Standing } from "./NodeView";
 import { useFraming } from "./useFraming";
@@ -21,12 +29,15 @@ const ZOOM_STEP = 1.3;
 interface Props {
   scene: Scene;
   path: Path | undefined;
+  finder: ReactNode;
+  /** The node that `finder` found last. Each new object brings it into view. */
+  found: { key: string };
   pivot: RefObject<string>;
   standingOf: (key: string) => Standing;
   actions: NodeActions;
 }
 
-export function Canvas({ scene, path, pivot, standingOf, actions }: Props) {
+export function Canvas({ scene, path, finder, found, pivot, standingOf, actions }: Props) {
   const [view, change] = useView();
   const [surface, setSurface] = useState<HTMLElement | null>(null);
   const [focused, setFocused] = useState("");
@@ -35,12 +46,22 @@ export function Canvas({ scene, path, pivot, standingOf, actions }: Props) {
   const active =
     scene.nodes.get(focused) ?? scene.nodes.get(pivot.current) ?? [...scene.nodes.values()][0];
 
-  function show({ node, box }: PlacedNode) {
-    flushSync(() => setFocused(node.key));
+  function reveal({ box }: PlacedNode) {
     const before = JSON.stringify(framing?.camera.transform);
     framing?.camera.reveal(grown(box, 12));
     if (JSON.stringify(framing?.camera.transform) !== before) framing?.remember();
   }
+
+  const [lastFound, setLastFound] = useState(found);
+  if (lastFound !== found) {
+    setLastFound(found);
+    setFocused(found.key);
+  }
+  const revealFound = useEffectEvent((key: string) => {
+    const placed = scene.nodes.get(key);
+    if (placed) reveal(placed);
+  });
+  useEffect(() => revealFound(found.key), [found]);
 
   function zoomBy(factor: number) {
     framing?.camera.go({ scale: framing.camera.shot.scale * factor });
@@ -55,7 +76,8 @@ export function Canvas({ scene, path, pivot, standingOf, actions }: Props) {
   function step(arrow: string) {
     const next = active && neighbour(scene, active, arrow);
     if (!next) return;
-    show(next);
+    flushSync(() => setFocused(next.node.key));
+    reveal(next);
     surface?.querySelector<HTMLElement>(".node-face[tabindex='0']")?.focus();
   }
 
@@ -84,7 +106,16 @@ export function Canvas({ scene, path, pivot, standingOf, actions }: Props) {
   return (
     <div className="canvas">
       <div className="canvas-tools">
-        <Finder scene={scene} onFound={show} />
+        {finder}
+        {(view.ungrouped || [...scene.nodes.values()].some(({ node }) => node.members)) && (
+          <Button
+            icon={Layers}
+            variant="quiet"
+            label="Group fan-outs"
+            aria-pressed={!view.ungrouped}
+            onClick={() => change({ ungrouped: !view.ungrouped, at: "" })}
+          />
+        )}
         <Button
           icon={ZoomOut}
           variant="quiet"

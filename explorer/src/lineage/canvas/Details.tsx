@@ -4,7 +4,7 @@ import { useGraph } from "../../api/useGraph";
 import { graphql } from "../../generated";
 import { Button } from "../../ui/Button";
 import { EntityLink } from "../../ui/EntityLink";
-import { ownersOf } from "../impact/owners";
+import { ownersOf } from "./owners";
 import type { Node } from "../model/graph";
 import { flowOf } from "../model/names";
 import { NodeName } from "../NodeName";

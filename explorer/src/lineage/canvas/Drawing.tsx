@@ -9,6 +9,7 @@ import { type Box, contains, grown, overlap, type Scene } from "../layout/scene"
 import type { Path } from "../model/paths";
 import type { Camera } from "./camera";
 import { Edges } from "./Edges";
+import { GroupView } from "./GroupView";
 import { type NodeActions, NodeView, type Standing } from "./NodeView";
 import { sketch } from "./sketch";
 
@@ -73,15 +74,18 @@ export function Drawing({ scene, camera, path, active, standingOf, actions }: Pr
       <canvas ref={canvas} className={drawn ? "sketch unused" : "sketch"} aria-hidden />
       <div ref={world} className="world">
         {drawn && <Edges edges={edges} links={links} path={path} within={drawn} />}
-        {nodes.map(([key, placed]) => (
-          <NodeView
-            key={key}
-            placed={placed}
-            actions={actions}
-            isActive={key === active}
-            {...standingOf(key)}
-          />
-        ))}
+        {nodes.map(([key, placed]) => {
+          const View = placed.node.members ? GroupView : NodeView;
+          return (
+            <View
+              key={key}
+              placed={placed}
+              actions={actions}
+              isActive={key === active}
+              {...standingOf(key)}
+            />
+          );
+        })}
       </div>
     </>
   );

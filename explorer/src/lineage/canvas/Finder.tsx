@@ -1,23 +1,23 @@
 import { useState } from "react";
 
-import type { PlacedNode, Scene } from "../layout/scene";
+import type { Graph, Node } from "../model/graph";
 import { fullName } from "../model/names";
 
+interface Props {
+  /** With no groups, so that their members are found too. */
+  graph: Graph;
+  onFound: (key: string) => void;
+}
+
 /** The browser's own search cannot find a node that is not drawn. Enter goes to the next match. */
-export function Finder({
-  scene,
-  onFound,
-}: {
-  scene: Scene;
-  onFound: (placed: PlacedNode) => void;
-}) {
+export function Finder({ graph, onFound }: Props) {
   const [{ text, turn }, setSearch] = useState({ text: "", turn: 0 });
-  const count = matching(scene, text).length;
+  const count = matching(graph, text).length;
   function search(text: string, turn: number) {
     setSearch({ text, turn });
-    const matches = matching(scene, text);
+    const matches = matching(graph, text);
     const found = matches[turn % matches.length];
-    if (found) onFound(found);
+    if (found) onFound(found.key);
   }
   return (
     <div className="finder" data-found={count > 0 || undefined}>
@@ -36,9 +36,9 @@ export function Finder({
   );
 }
 
-function matching(scene: Scene, text: string): PlacedNode[] {
+function matching(graph: Graph, text: string): Node[] {
   const wanted = text.trim().toLowerCase();
   return wanted
-    ? [...scene.nodes.values()].filter(({ node }) => fullName(node).toLowerCase().includes(wanted))
+    ? [...graph.nodes.values()].filter((node) => fullName(node).toLowerCase().includes(wanted))
     : [];
 }

@@ -1,14 +1,16 @@
 import "./canvas.css";
 
-import { useMemo, useRef } from "react";
+import { useMemo, useRef, useState } from "react";
 
 import { layOut } from "../layout/layout";
 import { columnsOf, type Opened, type Trace } from "../model/columns";
 import type { Graph } from "../model/graph";
+import { grouped, groupedPath } from "../model/groups";
 import { narrowed, pathThrough, tracedPath } from "../model/paths";
 import { useView } from "../useView";
 import { Canvas } from "./Canvas";
 import { Details } from "./Details";
+import { Finder } from "./Finder";
 import { Legend } from "./Legend";
 import { standingOf, useNodeActions } from "./useNodeActions";
 
@@ -30,19 +32,35 @@ export function GraphView({ graph, opened, trace }: Props) {
   );
   const only = view.pathOnly ? path : undefined;
   const traced = chosen && trace;
-  const scene = useMemo(() => {
-    const shown = only ? narrowed(graph, only) : graph;
-    return layOut(shown, columnsOf(shown, opened ?? [], traced));
-  }, [graph, only, opened, traced]);
+  const shown = useMemo(() => (only ? narrowed(graph, only) : graph), [graph, only]);
+
+  // What the user has chosen, opened, expanded or found stays out of any group.
+  const [found, setFound] = useState({ key: "" });
+  const kept = [view.node, found.key, ...view.opened, ...view.upstream, ...view.downstream];
+  // As text, so that a change to the rest of the view lays nothing out again.
+  const folding = view.ungrouped ? "" : JSON.stringify([kept, view.unfolded]);
+  const grouping = useMemo(() => {
+    if (!folding) return { graph: shown, parts: new Map<string, string[]>() };
+    const [keys, unfolded] = JSON.parse(folding) as [string[], string[]];
+    return grouped(shown, new Set([shown.rootKey, ...keys]), unfolded);
+  }, [shown, folding]);
+  const drawn = grouping.graph;
+  const scene = useMemo(
+    () => layOut(drawn, columnsOf(drawn, opened ?? [], traced)),
+    [drawn, opened, traced],
+  );
+  const drawnPath = useMemo(() => path && groupedPath(path, grouping), [path, grouping]);
 
   return (
     <div className="graph">
       <Canvas
         scene={scene}
-        path={path}
+        path={drawnPath}
+        finder={<Finder graph={shown} onFound={(key) => setFound({ key })} />}
+        found={found}
         pivot={pivot}
         actions={actions}
-        standingOf={(key) => standingOf(key, graph, view, path)}
+        standingOf={(key) => standingOf(key, graph, view, drawnPath)}
       />
       <div className="graph-footer">
         {chosen ? (

@@ -1,4 +1,4 @@
-/** Which column an impact is of. */
+/** Which column a change is checked on. */
 
 import { useGraph } from "../../api/useGraph";
 import { graphql } from "../../generated";

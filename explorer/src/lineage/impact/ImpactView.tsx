@@ -1,200 +1,147 @@
-/** Everything downstream of a dataset or one of its columns, and whom to tell. */
+/** The change check: what a planned change to a dataset or column would break, and whom to tell. */
 
-import { ChevronRight, Download, Radar, User, Users } from "lucide-react";
-import { Fragment, useEffect, useRef, useState } from "react";
+import { Download, Radar } from "lucide-react";
 
-import type { ApiError } from "../../api/client";
-import { usePages } from "../../api/usePages";
+import { useGraph } from "../../api/useGraph";
 import { useEntity } from "../../entity/useEntity";
+import type { PlannedChange } from "../../generated/graphql";
 import { Button } from "../../ui/Button";
-import { EntityLink } from "../../ui/EntityLink";
-import { counted } from "../../ui/format";
-import { KindIcon } from "../../ui/KindIcon";
-import { ActionError, Empty, Notice } from "../../ui/Notice";
-import { More } from "../../ui/More";
+import { counted, sentence } from "../../ui/format";
+import { Empty, Notice } from "../../ui/Notice";
 import { Panel } from "../../ui/Panel";
 import { Table } from "../../ui/Table";
-import { StaleSources } from "../Caveats";
-import { described, shortName } from "../model/names";
-import { NodeName } from "../NodeName";
-import { PlatformBadge } from "../../ui/Platform";
-import { RequestAccess } from "../RequestAccess";
-import { useView } from "../useView";
+import { useDebounced } from "../../ui/useDebounced";
+import { CHANGES, useView, type View } from "../useView";
+import { CHECK, type Check, checkOf, contractNames, doubtsOf, exportCheck, placeOf } from "./check";
 import { ColumnPicker, FollowedElsewhere } from "./ColumnPicker";
-import {
-  exportImpact,
-  type Impact,
-  IMPACT,
-  type ImpactPage,
-  ownersIn,
-  PAGE_SIZE,
-  pageOf,
-  reach,
-} from "./impacts";
-import type { Owner } from "./owners";
+import { ReachedList } from "./ReachedList";
+import { SendNotice } from "./SendNotice";
+
+const CHANGE_NAMES = { drop: "Drop", rename: "Rename", retype: "New type", logic: "New logic" };
 
 export function ImpactView({ urn }: { urn: string }) {
-  const [view] = useView();
-  const root = useEntity(urn).data?.entity?.id ?? "";
+  const entity = useEntity(urn).data?.entity;
+  if (!entity) return null;
+  if (entity.kind === "DATASET") return <DatasetCheck urn={urn} root={entity.id} />;
+  return (
+    <Empty icon={Radar} title="A change is checked on a dataset">
+      Open a dataset that this writes, or use List to see all that is downstream of it.
+    </Empty>
+  );
+}
+
+function DatasetCheck({ urn, root }: { urn: string; root: string }) {
+  const [view, changeView] = useView();
   const column = (view.node === root && view.column) || null;
-  const query = usePages(IMPACT, { urn, column, first: PAGE_SIZE }, pageOf);
-  const saving = useExport(urn, column);
+  const change = view.change.toUpperCase() as PlannedChange;
+  const takesType = view.change === "retype" && column !== null;
+  const typed = useDebounced(view.newType);
+  const newType = (takesType && typed.trim()) || null;
+  const query = useGraph(CHECK, { change: { ref: { urn }, column, change, newType } });
+  const check = query.data && checkOf(query.data);
   const toolbar = (
     <>
       <ColumnPicker urn={urn} root={root} column={column ?? ""} />
-      <Button
-        icon={Download}
-        disabledReason={saving.running ? "The export is under way." : null}
-        onClick={saving.run}
+      <select
+        aria-label="Kind of change"
+        value={view.change}
+        onChange={({ target }) => changeView({ change: target.value as View["change"] })}
       >
-        {saving.running ? "Exporting" : "Export CSV"}
-      </Button>
+        {CHANGES.map((each) => (
+          <option key={each} value={each}>
+            {CHANGE_NAMES[each]}
+          </option>
+        ))}
+      </select>
+      {takesType && (
+        <input
+          aria-label="New type"
+          placeholder="decimal(18,2)"
+          defaultValue={view.newType}
+          onChange={({ target }) => changeView({ newType: target.value }, { replace: true })}
+        />
+      )}
+      {check && (
+        <>
+          <Button icon={Download} onClick={() => exportCheck(check, view.change, column)}>
+            Export CSV
+          </Button>
+          <SendNotice {...{ urn, column, change, check }} />
+        </>
+      )}
     </>
   );
   return (
-    <Panel query={query} what="the impact" select={pageOf} toolbar={toolbar}>
-      {(page) => (
+    <Panel query={query} what="the impact" select={checkOf} toolbar={toolbar}>
+      {(check) => (
         <>
-          <ActionError error={saving.error} onRetry={saving.run} />
           {view.column && !column && <FollowedElsewhere />}
-          {page.truncated && (
-            <Notice tone="warning">
-              <strong>Cut short.</strong> More is affected than is listed here.
-            </Notice>
-          )}
-          <StaleSources warnings={page.warnings} />
           {view.date && (
-            <Notice>Impact is of the graph as it is now, not as of {view.date}.</Notice>
+            <Notice>The check is of the graph as it is now, not as of {view.date}.</Notice>
           )}
-          {page.totalCount === 0 ? (
-            <Empty icon={Radar} title="Nothing is known to depend on it">
-              Readers that no source reports would not show here.
-            </Empty>
-          ) : (
-            <Impacts page={{ ...page, nodes: query.nodes }} hasColumn={Boolean(column)} />
-          )}
-          <More pages={query} />
+          <Verdict check={check} />
+          <ReachedList key={`${column} ${change}`} check={check} hasColumn={column !== null} />
+          {check.untraced.length > 0 && <Untraced uses={check.untraced} />}
+          <p className="muted small">
+            Sources consulted:{" "}
+            {check.sources
+              .map(({ name, isWatching }) => (isWatching ? `${name} (watching)` : name))
+              .join(", ") || "none"}
+            .
+          </p>
         </>
       )}
     </Panel>
   );
 }
 
-function useExport(urn: string, column: string | null) {
-  const [state, setState] = useState<{ running: boolean; error?: ApiError }>({ running: false });
-  const controller = useRef<AbortController>(undefined);
-  useEffect(() => () => controller.current?.abort(), []);
-  function run() {
-    const { signal } = (controller.current = new AbortController());
-    setState({ running: true });
-    exportImpact(urn, column, signal).then(
-      (error) => setState({ running: false, error }),
-      (error: unknown) => signal.aborted || Promise.reject(error),
-    );
-  }
-  return { ...state, run };
+function Verdict({ check }: { check: Check }) {
+  const [contracts, doubts] = [contractNames(check), doubtsOf(check)];
+  const broken = check.breaks.length + contracts.length;
+  const unsure = check.mayBreak.length + check.untraced.length;
+  const counts = [
+    broken > 0 && `${counted(broken, "thing breaks", "things break")}.`,
+    unsure > 0 && `${counted(unsure, "thing")} may break.`,
+  ].filter(Boolean);
+  const cleared = check.affected.length
+    ? "Safe: the new type is wider."
+    : "Safe: nothing is known to depend on it.";
+  const headline = counts.join(" ") || "In doubt: nothing is listed, but that may not be all.";
+  return (
+    <Notice tone={check.safe ? undefined : "warning"}>
+      <div className="stack tight" data-verdict>
+        <strong>{check.safe ? cleared : headline}</strong>
+        {check.typeChange && check.typeChange !== "UNKNOWN" && (
+          <span>The change of type: {sentence(check.typeChange.toLowerCase())}.</span>
+        )}
+        {contracts.map((contract) => (
+          <span key={contract}>It breaks the data contract {contract}.</span>
+        ))}
+        {doubts.length > 0 && (
+          <ul className="doubts" aria-label="Doubts">
+            {doubts.map((doubt) => (
+              <li key={doubt}>{doubt}</li>
+            ))}
+          </ul>
+        )}
+      </div>
+    </Notice>
+  );
 }
 
-function Impacts({ page, hasColumn }: { page: ImpactPage; hasColumn: boolean }) {
-  const total = page.totalCount ?? page.nodes.length;
-  const owned = Map.groupBy(
-    page.nodes.flatMap((impact) => ownersIn(impact) ?? []),
-    ({ kind, name }) => `${kind} ${name}`,
-  );
-  const unowned = page.nodes.filter((impact) => ownersIn(impact)?.length === 0).length;
+function Untraced({ uses }: { uses: Check["untraced"] }) {
   return (
-    <>
-      <div className="wrap">
-        <strong>
-          {page.truncated && "At least "}
-          {counted(total, "dataset or asset", "datasets and assets")} downstream.
-        </strong>
-        <span className="muted">
-          {total > page.nodes.length ? `Owners of the nearest ${page.nodes.length}:` : "Owners:"}
-        </span>
-        {[...owned].map(
-          ([key, [owner, ...others]]) =>
-            owner && <OwnerBadge key={key} owner={owner} count={others.length + 1} />,
-        )}
-        {unowned > 0 && <span className="badge warning">{unowned} with no owner</span>}
-        {owned.size + unowned === 0 && <span className="muted">unknown</span>}
-      </div>
-      <Table
-        aria-label="Impact"
-        headings={[
-          "Name",
-          "Platform",
-          { text: "Steps", look: "number" },
-          hasColumn && "Columns reached",
-          "Owners",
-          "By way of",
-        ]}
-      >
-        {page.nodes.map((impact) => (
-          <ImpactRow key={impact.node.key} impact={impact} hasColumn={hasColumn} />
+    <section className="stack tight">
+      <h2>Statements that name it and gave no lineage</h2>
+      <Table aria-label="Untraced statements" headings={["Place", "Source", "Cause"]}>
+        {uses.map((use, at) => (
+          <tr key={at}>
+            <td>{placeOf(use)}</td>
+            <td>{use.source}</td>
+            <td>{use.cause}</td>
+          </tr>
         ))}
       </Table>
-    </>
-  );
-}
-
-function ImpactRow({ impact, hasColumn }: { impact: Impact; hasColumn: boolean }) {
-  const { node, path, certain } = impact;
-  const owners = ownersIn(impact);
-  const between = path.slice(1, -1);
-  return (
-    <tr>
-      <td>
-        <NodeName node={node} />
-      </td>
-      <td>{node.entity && <PlatformBadge platform={node.entity.platform} />}</td>
-      <td className="number">{node.hops}</td>
-      {hasColumn && (
-        <td>
-          {(certain || impact.knownColumns.length > 0) && reach(impact)}{" "}
-          {!certain && (
-            <span className="badge warning" title="A step on the way has no column lineage.">
-              May be affected
-            </span>
-          )}
-        </td>
-      )}
-      <td>
-        <span className="wrap">
-          {owners?.map((owner) => (
-            <OwnerBadge key={`${owner.kind} ${owner.name}`} owner={owner} />
-          ))}
-          {!owners?.length && <span className="muted">{owners ? "None" : "Unknown"}</span>}
-          <RequestAccess node={node} />
-        </span>
-      </td>
-      <td className="small muted way">
-        {between.length === 0 && "Directly"}
-        {between.map((step, at) => (
-          <Fragment key={step.key}>
-            {at > 0 && <ChevronRight size={11} aria-label="then" />}
-            <span title={described(step)}>
-              <KindIcon kind={step.kind} size={11} />
-              {step.entity ? (
-                <EntityLink urn={step.entity.urn}>{shortName(step)}</EntityLink>
-              ) : (
-                described(step)
-              )}
-            </span>
-          </Fragment>
-        ))}
-      </td>
-    </tr>
-  );
-}
-
-function OwnerBadge({ owner, count }: { owner: Owner; count?: number }) {
-  const Icon = owner.kind === "GROUP" ? Users : User;
-  return (
-    <span className="badge" title={owner.contacts?.map(({ value }) => value).join(", ")}>
-      <Icon size={11} aria-hidden />
-      {owner.name}
-      {count && ` · ${count}`}
-    </span>
+    </section>
   );
 }

@@ -1,7 +1,7 @@
 /**
  * A layered layout, after Sugiyama: layers, their order, then heights. The same graph always gives
- * the same picture. It is our own because dagre takes seconds at 1,000 nodes, and cannot join
- * edges at the header of a card that lists its columns.
+ * the same picture. It is our own because dagre and ELK take seconds at 1,000 nodes. dagre cannot
+ * join edges at the header of a card that lists its columns, and ELK's picture is far larger.
  */
 
 import type { ColumnLink, ColumnRef, Columns } from "../model/columns";

@@ -2,7 +2,7 @@
 
 import type { Card } from "../model/columns";
 import type { Node } from "../model/graph";
-import { flowOf, platformAndHost, shortName, whereabouts } from "../model/names";
+import { flowOf, groupWords, platformAndHost, shortName, whereabouts } from "../model/names";
 
 // These agree with canvas.css.
 export const HEADER = 64;
@@ -10,6 +10,8 @@ export const ROW = 24;
 export const ROWS_PADDING = 4;
 export const JOB_RADIUS = 16;
 export const JOB_CAPTION = { above: 52, below: 34 };
+
+export const LISTED_MEMBERS = 3;
 
 export interface Size {
   width: number;
@@ -19,6 +21,7 @@ export interface Size {
 }
 
 export function sizeOf(node: Node, card: Card | undefined): Size {
+  if (node.members) return groupSize(node.members);
   if (node.kind === "DATA_JOB") {
     const text = Math.max(
       textWidth(shortName(node), 11.5),
@@ -42,6 +45,16 @@ export function sizeOf(node: Node, card: Card | undefined): Size {
     width: within(Math.max(header, ...rows, ...notes), 116, 240),
     above: HEADER / 2,
     below: HEADER / 2 + (lines && lines * ROW + 2 * ROWS_PADDING),
+  };
+}
+
+function groupSize(members: readonly Node[]): Size {
+  const listed = members.slice(0, LISTED_MEMBERS).map(shortName);
+  const widths = [...Object.values(groupWords(members)), ...listed].map((it) => textWidth(it, 12));
+  return {
+    width: within(Math.max(...widths) + 40, 116, 240),
+    above: HEADER / 2,
+    below: HEADER / 2 + (listed.length + 1) * ROW + 2 * ROWS_PADDING,
   };
 }
 

@@ -4,7 +4,8 @@ import type { LineageNodeFragment, WalkFragment } from "../../generated/graphql"
 
 export type Walk = WalkFragment;
 export type Edge = Walk["edges"][number];
-export type Node = Walk["nodes"][number];
+/** One that has `members` is a group of them, which only the picture has. */
+export type Node = Walk["nodes"][number] & { members?: readonly Node[] };
 /** A node as a path or an edge names it. */
 export type Named = LineageNodeFragment;
 export type Side = "upstream" | "downstream";

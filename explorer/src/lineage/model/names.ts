@@ -4,7 +4,7 @@ import { hostOf } from "../../entity/Host";
 import { counted } from "../../ui/format";
 import { KINDS } from "../../ui/KindIcon";
 import { platformOf } from "../../ui/platforms";
-import type { Edge, Named } from "./graph";
+import { type Edge, hasMore, type Named, type Node, SIDES } from "./graph";
 
 const EDGES: Record<Edge["kind"], string> = {
   INPUT: "Input",
@@ -56,6 +56,21 @@ export function described(node: Named): string {
   const host = hostOf(node.entity);
   const what = `${platformLabel(node)} ${kindOf(node)}${host ? `, on ${host}` : ""}`;
   return `${fullName(node)}, ${what}${flow ? `, part of ${flow.name}` : ""}`;
+}
+
+/** The lines of a group's card. Each says what all its members have in common. */
+export function groupWords(members: readonly Node[]) {
+  const common = (word: (node: Node) => string, several: string) => {
+    const [first = "", ...others] = new Set(members.map(word));
+    return others.length > 0 ? several : first;
+  };
+  const further = members.filter((node) => SIDES.some((side) => hasMore(node, side))).length;
+  return {
+    title: counted(members.length, common(kindOf, "node")),
+    platform: common(platformAndHost, "Several platforms"),
+    place: common(whereabouts, "Several places"),
+    rest: further ? `Show all. ${further} lead further` : "Show all",
+  };
 }
 
 export function edgeLabel({ kind, viaJobs }: Edge): string {
