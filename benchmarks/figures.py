@@ -38,7 +38,7 @@ def ms(seconds: float) -> str:
 
 
 def p95(seconds: Sequence[float]) -> float:
-    return statistics.quantiles(seconds, n=20)[-1]
+    return statistics.quantiles(seconds, n=20, method="inclusive")[-1]
 
 
 def in_turns(
