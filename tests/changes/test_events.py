@@ -179,7 +179,8 @@ def test_a_request_is_told_to_its_deciders_and_its_decision_to_the_requester(gat
     assert inbox(owner)[-1] == f"Access requested: {RAW} — An audit. (by analyst)"
     assert actions(owner, "ACCESS_") == ["REQUESTED", "DECIDED"]
     declined = "declined for analyst: Not now. (by mel)"
-    assert inbox(analyst) == [f"Access request decided: {it} — {declined}" for it in (key, RAW)]
+    subjects = ("a restricted table", RAW)
+    assert inbox(analyst) == [f"Access request decided: {it} — {declined}" for it in subjects]
     assert [it["entity"] for it in changes(analyst) if "raw" in str(it["after"])] == [None] * 3
     assert inbox(admin, "reason") == ["ROLE", "ROLE"]
     assert "lake.marts.revenue" in inbox(admin)[0]

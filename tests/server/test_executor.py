@@ -69,8 +69,9 @@ def faults(monkeypatch):
 
     def spoiling(fetch):
         async def one(loader, key):
-            # Addresses and clocks differ between the two gateways.
-            stable = re.sub(r" at 0x\w+|datetime\.datetime\(.*?\)", "", repr(key))
+            # Addresses, clocks and what each has cached of its index differ between the gateways.
+            unstable = r" at 0x\w+|datetime\.datetime\(.*?\)|(?s:SearchCounts.*)"
+            stable = re.sub(unstable, "", repr(key))
             chance = random.Random(f"{setting['seed']} {type(loader).__name__} {stable}")
             try:
                 (answer,) = await fetch(loader, [key])
