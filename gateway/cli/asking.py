@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, TypeVar
 from uuid import uuid4
 
+from gateway.cli.commands.options import load_existing
 from lakegraph.model.caller import DEFAULT_WORKSPACE, Caller, Work
 from lakegraph.model.errors import BadInput, LakegraphError, for_operator
 
@@ -64,12 +65,11 @@ class Asker(NamedTuple):
         self, own_roles: Sequence[str]
     ) -> AsyncIterator[tuple["Installation", Caller]]:
         """Open the installation of the config file, for the caller that the flags name."""
-        from gateway.config import load_config
         from gateway.wiring import open_installation
 
         roles, groups = (*(self.roles or ()), *own_roles), tuple(self.groups or ())
         caller = Caller(self.user or getpass.getuser(), self.workspace, roles=roles, groups=groups)
-        async with open_installation(load_config(self.config)) as installation:
+        async with open_installation(load_existing(self.config)) as installation:
             yield installation, caller
 
     @asynccontextmanager

@@ -21,6 +21,7 @@ from lakegraph.model.limits import MIB
 from lakegraph.model.settings import Settings, from_config_folder
 from lakegraph.runtime.concurrency import CircuitBreaker
 
+DEFAULT_STORE = Path("lakegraph.db")
 LOCK_WAIT_SECONDS = 60
 # The time limit to connect, or to learn that a pooled connection still works.
 CONNECT_SECONDS = 5
@@ -68,7 +69,7 @@ class Mode(Enum):
 
 
 class StoreSettings(Settings):
-    url: SecretStr = SecretStr("sqlite:///lakegraph.db")
+    url: SecretStr = SecretStr(f"sqlite:///{DEFAULT_STORE}")
     readers: PositiveInt = 8
     # The time limit for one statement that reads, on PostgreSQL.
     timeout_seconds: PositiveFloat = 15

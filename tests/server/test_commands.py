@@ -137,6 +137,19 @@ def test_a_token_makes_no_key_in_a_folder_that_is_no_gateways(tmp_path, monkeypa
     assert invoke("token", "ann")[0] == 0
 
 
+@pytest.mark.parametrize(
+    "command", ["export all.csv", "leaks ann", "key list", "key create ci --role ingester", "prune"]
+)
+def test_no_empty_store_answers_in_a_folder_that_is_no_gateways(command, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    status, output = invoke(*command.split())
+    assert (status, "pass --config" in output, list(tmp_path.iterdir())) == (2, True, [])
+
+    invoke("setup")
+    assert invoke(*command.split())[0] == 0
+
+
 def test_a_token_is_refused_when_an_issuer_is_configured(tmp_path):
     config = write_config(tmp_path, auth={"issuer": "https://sso.example", "audience": "a"})
 

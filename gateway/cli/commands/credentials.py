@@ -11,6 +11,7 @@ from gateway.cli.commands.options import (
     ConfigFile,
     Workspace,
     load,
+    load_existing,
 )
 from lakegraph.model.caller import DEFAULT_WORKSPACE
 from lakegraph.model.errors import BadInput
@@ -70,7 +71,7 @@ def create_key(
 
     expires_at = None if days is None else datetime.now(UTC) + timedelta(days=days)
     request = KeyRequest(name, role or (), expires_at, user, group or ())
-    print(asyncio.run(keys.create_key(load(config), workspace, request)))
+    print(asyncio.run(keys.create_key(load_existing(config), workspace, request)))
 
 
 @key_commands.command("list")
@@ -78,7 +79,7 @@ def list_keys(config: ConfigFile = None, workspace: Workspace = DEFAULT_WORKSPAC
     """List the keys, with when each was last used."""
     from gateway.cli import keys
 
-    asyncio.run(keys.list_keys(load(config), workspace))
+    asyncio.run(keys.list_keys(load_existing(config), workspace))
 
 
 @key_commands.command("revoke")
@@ -93,4 +94,4 @@ def revoke_key(
     """Revoke a key. Every server refuses it from its next request."""
     from gateway.cli import keys
 
-    asyncio.run(keys.revoke_key(load(config), workspace, name, owner))
+    asyncio.run(keys.revoke_key(load_existing(config), workspace, name, owner))

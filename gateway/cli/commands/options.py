@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Option
 
+from lakegraph.model.errors import BadInput
+
 if TYPE_CHECKING:
     from gateway.config import Config
 
@@ -26,6 +28,21 @@ def load(file: Path | None) -> "Config":
     from gateway.config import load_config
 
     return load_config(file)
+
+
+def load_existing(file: Path | None) -> "Config":
+    """Load the config for a command that would only mislead if it made a new, empty store."""
+    from gateway.config import DEFAULT_FILE
+    from lakegraph.store.connect import DEFAULT_STORE
+
+    config = load(file)
+    is_configured = config.engines or "url" in config.store.model_fields_set
+    if not (file or is_configured or DEFAULT_FILE.exists() or DEFAULT_STORE.exists()):
+        raise BadInput(
+            f"This folder has no {DEFAULT_FILE} and no {DEFAULT_STORE}. Run this in the gateway's "
+            "folder, or pass --config, or --url if the command takes it."
+        )
+    return config
 
 
 def finish(succeeded: bool) -> None:

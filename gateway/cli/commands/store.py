@@ -12,6 +12,7 @@ from gateway.cli.commands.options import (
     Workspace,
     finish,
     load,
+    load_existing,
 )
 from lakegraph.model.caller import DEFAULT_WORKSPACE
 from lakegraph.model.errors import BadInput
@@ -58,7 +59,7 @@ def reseal(
     """Encrypt every connection's secrets again, under the first key."""
     from gateway.cli.maintenance import reseal_secrets
 
-    finish(asyncio.run(reseal_secrets(load(config), new_key=new_key)))
+    finish(asyncio.run(reseal_secrets(load_existing(config), new_key=new_key)))
 
 
 def backup(file: Annotated[Path, Argument(help="A new file.")], config: ConfigFile = None) -> None:
@@ -83,7 +84,7 @@ def prune(config: ConfigFile = None) -> None:
     """Delete what [retention] no longer keeps. `serve` does this every hour."""
     from gateway.cli.maintenance import prune_store
 
-    asyncio.run(prune_store(load(config)))
+    asyncio.run(prune_store(load_existing(config)))
 
 
 def ingest(
