@@ -1,4 +1,4 @@
-import { useEffect, useState } from "react";
+import { lazy, useEffect, useState } from "react";
 import { Route, Routes } from "react-router";
 
 import { signOuts } from "./api/client";
@@ -15,6 +15,10 @@ import { SearchPage } from "./search/SearchPage";
 import { NotFoundPage } from "./shell/NotFoundPage";
 import { Shell } from "./shell/Shell";
 import { Panel } from "./ui/Panel";
+
+const AdministrationPage = lazy(() => import("./admin/AdministrationPage"));
+const OperationsPage = lazy(() => import("./operations/OperationsPage"));
+const StewardshipPage = lazy(() => import("./stewardship/StewardshipPage"));
 
 export function App({ session }: { session: Session }) {
   const [viewer, setViewer] = useState<Viewer>();
@@ -37,10 +41,13 @@ export function App({ session }: { session: Session }) {
     <Routes>
       <Route element={<Shell viewer={viewer} />}>
         <Route index element={<Landing />} />
+        <Route path="admin" element={<AdministrationPage />} />
         <Route path="entity" element={<EntityPage />} />
+        <Route path="operations" element={<OperationsPage />} />
         <Route path="queue" element={<QueuePage />} />
         <Route path="requests" element={<MyRequestsPage />} />
         <Route path="search" element={<SearchPage />} />
+        <Route path="stewardship" element={<StewardshipPage />} />
         <Route path="*" element={<NotFoundPage />} />
       </Route>
     </Routes>

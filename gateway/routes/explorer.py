@@ -21,6 +21,7 @@ BUILT = FOLDER.parent / "static"
 STARTER_EXAMPLES = FOLDER / "examples.graphql"
 # The routes of explorer/src/App.tsx.
 PAGES = ("/", "/entity", "/queue", "/requests", "/search")
+PAGES += ("/admin", "/operations", "/stewardship")
 POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self' 'nonce-{nonce}'; "
     "img-src 'self' data:; font-src 'self' data:; connect-src {connect}; base-uri 'none'; "

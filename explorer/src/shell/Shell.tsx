@@ -1,7 +1,7 @@
 import "./shell.css";
 
 import { PanelLeft, SunMoon } from "lucide-react";
-import { useRef, useState } from "react";
+import { Suspense, useRef, useState } from "react";
 import { Link, NavLink, Outlet, useLocation, useSearchParams } from "react-router";
 
 import type { Viewer } from "../auth/viewer";
@@ -9,6 +9,7 @@ import { SearchBox } from "../search/SearchBox";
 import { CatalogTree } from "../tree/CatalogTree";
 import { Button } from "../ui/Button";
 import { ErrorBoundary } from "../ui/ErrorBoundary";
+import { Progress } from "../ui/Panel";
 import { Toast } from "../ui/Toast";
 import logo from "./logo.svg";
 import { SignOut } from "./SignOut";
@@ -54,8 +55,11 @@ export function Shell({ viewer }: { viewer: Viewer }) {
         </div>
         <SearchBox />
         <nav className="row push" aria-label="Pages">
+          <NavLink to="/stewardship">Stewardship</NavLink>
+          <NavLink to="/operations">Operations</NavLink>
           <NavLink to="/queue">Review</NavLink>
           <NavLink to="/requests">My requests</NavLink>
+          <NavLink to="/admin">{viewer.roles.includes("platform_admin") ? "Admin" : "Keys"}</NavLink>
           <a href="graphql">GraphiQL</a>
         </nav>
         <div className="row account">
@@ -71,7 +75,9 @@ export function Shell({ viewer }: { viewer: Viewer }) {
       </nav>
       <main ref={main} tabIndex={-1}>
         <ErrorBoundary key={page}>
-          <Outlet />
+          <Suspense fallback={<Progress what="the page" />}>
+            <Outlet />
+          </Suspense>
         </ErrorBoundary>
       </main>
       <Toast page={page} />
