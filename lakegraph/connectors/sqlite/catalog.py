@@ -24,13 +24,14 @@ _COLUMNS = """
     FROM json_each(?) t, pragma_table_xinfo(t.value) c WHERE c.hidden <> 1 ORDER BY t.key, c.cid
 """
 # A key names its table and columns in any case, and by default refers to the primary key.
+# CROSS fixes the order of the join. The planner would read the keys once for each pair of tables.
 _FOREIGN_KEYS = """
     SELECT t.value, k.id, k."from", m.name, (
       SELECT c.name FROM pragma_table_xinfo(m.name) c
       WHERE iif(k."to" IS NULL, c.pk = k.seq + 1, c.name = k."to" COLLATE NOCASE)
     )
     FROM json_each(?) t, pragma_foreign_key_list(t.value) k
-    JOIN sqlite_master m
+    CROSS JOIN sqlite_master m
       ON m.type = 'table' AND m.rootpage > 0 AND m.name = k."table" COLLATE NOCASE
     ORDER BY t.key, k.id, k.seq
 """
