@@ -161,6 +161,16 @@ def _grouped(**names: Sequence[str]) -> str:
     return "; ".join(f"{verb} {_listed(its)}" for verb, its in names.items() if its)
 
 
+def _owners(before: list[str] | None, after: list[str] | None) -> str:
+    def in_words(owner: str) -> str:
+        kind, _, name = owner.partition(":")
+        return f"the group {name}" if kind == "GROUP" else name
+
+    old, new = set(before or ()), set(after or ())
+    added, removed = (sorted(map(in_words, each)) for each in (new - old, old - new))
+    return _grouped(added=added, removed=removed)
+
+
 def _columns(before: list[Any], after: list[Any]) -> str:
     old, new = ([column["name"] for column in side] for side in (before, after))
     return _grouped(
@@ -192,6 +202,7 @@ def _incident(_: None, after: Any) -> str:
 
 _DETAILS: Mapping[ChangeAction, Callable[[Any, Any], str]] = {
     ChangeAction.COLUMNS_CHANGED: _columns,
+    ChangeAction("OWNERS_CHANGED"): _owners,
     ChangeAction.QUALITY_FAILED: _new_failures,
     ChangeAction.QUALITY_RECOVERED: lambda before, _: (
         f"no longer failing: {_listed([rule['rule'] for rule in before])}"

@@ -41,7 +41,7 @@ def test_an_owner_is_told_of_drops_and_failed_jobs_as_far_as_they_see(gateway, l
     assert sorted(inbox(analyst)) == [
         f"Columns changed: {CUSTOMERS} — dropped Email; retyped id, address; added age",
         "Job failed: etl.load — run load-0",
-        "Owners changed: lake — added USER:analyst (by ada)",
+        "Owners changed: lake — added analyst (by ada)",
         "Table dropped: lake.marts.revenue",
     ]
     assert inbox(gateway.member)[1:] == ["Job failed: etl.intake — run intake-0"]
