@@ -3,7 +3,12 @@
 from collections.abc import Sequence
 from functools import partial
 
-from lakegraph.model.connections import BindingRecord, EngineRecord, SecretVariable
+from lakegraph.model.connections import (
+    BindingRecord,
+    CatalogRegistration,
+    EngineRecord,
+    SecretVariable,
+)
 from lakegraph.model.errors import Outcome, attempt, outcome_of
 from lakegraph.operations.health import DependencyDetails, DependencyHealth
 from loaders.base import CallerLoader, batch_loader
@@ -21,6 +26,12 @@ class UnboundCatalogsByEngineLoader(CallerLoader[EngineRecord, list[str]]):
     async def fetch(self, keys: list[EngineRecord]) -> Sequence[Outcome[list[str]]]:
         service = self.services.connections.engines
         return [await outcome_of(service.unbound_catalogs(self.caller, key)) for key in keys]
+
+
+class TakesGrantsByRegistrationLoader(CallerLoader[CatalogRegistration, bool]):
+    async def fetch(self, keys: list[CatalogRegistration]) -> Sequence[Outcome[bool]]:
+        service = self.services.connections.registrations
+        return [await outcome_of(service.takes_grants(self.caller, key)) for key in keys]
 
 
 class DetailsByHealthLoader(CallerLoader[DependencyHealth, DependencyDetails]):

@@ -7,6 +7,7 @@ from lakegraph.model.entities import BindingMode, TableFormat
 from loaders.catalog import EntityByPathLoader
 from loaders.connections import (
     DriftByBindingLoader,
+    TakesGrantsByRegistrationLoader,
     UnboundCatalogsByEngineLoader,
     VariablesByBindingLoader,
 )
@@ -102,6 +103,12 @@ class CatalogRegistration:
     connection: ConnectionProfile = described("Where its tables are.")
     table_format: TableFormat | None = described("For a metastore: its tables' format.")
     grants: list[CatalogGrant] = described("For a direct engine that cannot act as the caller.")
+    takes_grants: bool | None = batched_field(
+        TakesGrantsByRegistrationLoader,
+        needs=Guard.ADMIN,
+        description="Whether `grants` decide who sees it through a direct engine. Otherwise the "
+        "system's own rules do.",
+    )
     bindings: list["Binding"] = described("Its bindings into engines, oldest first.")
     catalog: Catalog | None = batched_field(
         EntityByPathLoader,

@@ -94,10 +94,17 @@ class CatalogGrantInput:
     hide_columns: list[str] | None = optional("Patterns of the columns that it leaves out.")
 
 
+def _grant_values(grant: CatalogGrantInput) -> dict[str, list[str]]:
+    return {key: value or [] for key, value in vars(grant).items()}
+
+
 @strawberry.input(description="All the grants that a catalog is to have.")
 class SetCatalogGrantsInput:
     catalog: str = described("The name of a registered catalog.")
     grants: list[CatalogGrantInput] = described("A user gets the union of those that apply.")
+    expected_grants: list[CatalogGrantInput] | None = optional(
+        "CONFLICT unless these are the stored grants."
+    )
 
 
 @strawberry.type(description="The result of changing a catalog.")
@@ -152,9 +159,11 @@ class ConnectionMutation:
         self, info: Info, input: Input[SetCatalogGrantsInput]
     ) -> CatalogRegistrationPayload:
         """Replaces the grants that a direct engine serves a catalog by."""
-        grants = [{key: value or [] for key, value in vars(each).items()} for each in input.grants]
+        grants = list(map(_grant_values, input.grants))
+        given = input.expected_grants
+        expected = None if given is None else list(map(_grant_values, given))
         service = info.services.connections.registrations
-        registration = await service.set_grants(info.caller, input.catalog, grants)
+        registration = await service.set_grants(info.caller, input.catalog, grants, expected)
         return CatalogRegistrationPayload(registration=registration)
 
     @mutation(needs=Guard.ADMIN)

@@ -1,7 +1,7 @@
 """A workspace's sources, their syncs and coverage, and the audit log of its configuration."""
 
 from datetime import datetime
-from typing import Any
+from typing import Annotated, Any
 
 import strawberry
 
@@ -12,7 +12,7 @@ from lakegraph.model.health import SyncState, SyncSubject
 from lakegraph.model.paging import Page
 from lakegraph.model.workspace import AuditAction, SourceDefinition, SourceOrigin
 from resolvers.context import Info
-from resolvers.fields import Guard, Input, described, mutation, optional, root_field
+from resolvers.fields import Guard, Input, argument, described, mutation, optional, root_field
 from resolvers.paging import DEFAULT_PAGE, After, Counted, First, page_request
 from resolvers.scalars import Json
 
@@ -110,11 +110,15 @@ class SourceQuery:
 
     @root_field(AuditEntryConnection | None, needs=Guard.ADMIN)
     async def audit_log(
-        self, info: Info, first: First = DEFAULT_PAGE, after: After = None
+        self,
+        info: Info,
+        first: First = DEFAULT_PAGE,
+        after: After = None,
+        newest_first: Annotated[bool | None, argument("Reverses the order.")] = False,
     ) -> Page[model.AuditEntry]:
         """Changes to your workspace's configuration, oldest first."""
-        request = page_request(first, after)
-        return await info.services.workspaces.audit.page(info.caller, request)
+        log, request = info.services.workspaces.audit, page_request(first, after)
+        return await log.page(info.caller, request, newest_first=bool(newest_first))
 
     @root_field(list[SyncStatus] | None, needs=Guard.ADMIN)
     async def syncs(self, info: Info) -> list[health.SyncStatus]:

@@ -108,7 +108,7 @@ class ConnectionService:
             config = declared.config
         else:
             if name is None:
-                config = await self._load("untitled", kind or "", _patched({}, given))
+                config = await self._load("under test", kind or "", _patched({}, given))
             else:
                 _, config = await self._changed(added_connection(topology, name, "name"), given)
             reached = sorted(map(str, config.settings.endpoints()))

@@ -125,8 +125,16 @@ class RegistrationService:
 
         await self._repository.change(caller, write)
 
+    async def takes_grants(self, caller: Caller, catalog: CatalogRegistration) -> bool:
+        self._repository.authorize(caller)
+        return (await self._repository.config(catalog.connection)).takes_grants
+
     async def set_grants(
-        self, caller: Caller, name: str, given: Sequence[Mapping[str, object]]
+        self,
+        caller: Caller,
+        name: str,
+        given: Sequence[Mapping[str, object]],
+        expected: Sequence[Mapping[str, object]] | None,
     ) -> CatalogRegistration:
         catalog = _changeable((await self._repository.topology(caller)).catalog(name))
         config = await self._repository.config(catalog.connection)
@@ -143,6 +151,8 @@ class RegistrationService:
         def write(change: Change) -> None:
             catalog = change.topology.catalog(name)
             before = [grant.model_dump(mode="json") for grant in catalog.grants]
+            if expected not in (None, before):
+                raise Conflict("The grants have been changed since you read them.")
             after = [grant.model_dump(mode="json") for grant in grants]
             change.tx.update(catalogs, {catalog.row_id: {"grants": after}})
             logged = ({"name": name, "grants": each} for each in (before, after))

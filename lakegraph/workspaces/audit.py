@@ -9,7 +9,7 @@ from lakegraph.access.capabilities import require_role
 from lakegraph.model.caller import Caller, Role
 from lakegraph.model.errors import unwrap
 from lakegraph.model.limits import Limits
-from lakegraph.model.paging import Count, CountedPage, Order, PageRequest
+from lakegraph.model.paging import Count, CountedPage, Order, PageRequest, SortKey
 from lakegraph.model.workspace import AuditAction, AuditEntry
 from lakegraph.store.graph import vertices_by_any_urn
 from lakegraph.store.store import Store
@@ -25,11 +25,13 @@ class AuditLog:
         self._access = access
         self._limits = limits
 
-    async def page(self, caller: Caller, request: PageRequest) -> CountedPage[AuditEntry]:
+    async def page(
+        self, caller: Caller, request: PageRequest, *, newest_first: bool = False
+    ) -> CountedPage[AuditEntry]:
         require_role(caller, Role.PLATFORM_ADMIN)
-        (after,) = ENTRIES.start(request, self._limits) or (0,)
-        count = request.first + 1
-        following = await self._store.read(_read_after, caller.workspace, int(after), count)
+        after, count = ENTRIES.start(request, self._limits), request.first + 1
+        read = partial(_read_after, newest_first=newest_first)
+        following = await self._store.read(read, caller.workspace, after, count)
         await self._hide_acceptances(caller, following)
         page = ENTRIES.page(await self._without_hidden_urns(caller, following), request, None)
         return CountedPage.counting(page, (), partial(self._store.read, _count, caller.workspace))
@@ -63,10 +65,14 @@ def _count(db: Connection, workspace: str) -> Count:
     return Count(db.execute(query).scalar_one(), ())
 
 
-def _read_after(db: Connection, workspace: str, after: int, count: int) -> list[AuditEntry]:
+def _read_after(
+    db: Connection, workspace: str, after: SortKey | None, count: int, *, newest_first: bool
+) -> list[AuditEntry]:
     c = audit_entries.c
-    query = select(audit_entries).where(c.workspace == workspace, c.id > after)
+    query = select(audit_entries).where(c.workspace == workspace)
+    if after:
+        query = query.where(c.id < after[0] if newest_first else c.id > after[0])
     return [
         AuditEntry(row.id, row.at, row.actor, AuditAction(row.action), row.before, row.after)
-        for row in db.execute(query.order_by(c.id).limit(count))
+        for row in db.execute(query.order_by(c.id.desc() if newest_first else c.id).limit(count))
     ]
