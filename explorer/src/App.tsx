@@ -40,7 +40,7 @@ export function App({ session }: { session: Session }) {
   return (
     <Routes>
       <Route element={<Shell viewer={viewer} />}>
-        <Route index element={<Landing />} />
+        <Route index element={<Landing viewer={viewer} />} />
         <Route path="admin" element={<AdministrationPage />} />
         <Route path="entity" element={<EntityPage />} />
         <Route path="operations" element={<OperationsPage />} />

@@ -3,6 +3,7 @@ import "./entity.css";
 import { Copy } from "lucide-react";
 import type { ReactNode } from "react";
 
+import { FollowButton } from "../home/Follow";
 import { formatOf } from "../table/format";
 import { Button } from "../ui/Button";
 import { EntityLink } from "../ui/EntityLink";
@@ -55,6 +56,7 @@ export function EntityHeader({ urn, children }: { urn: string; children?: ReactN
             <Standing entity={entity} />
           </div>
         </div>
+        <FollowButton entity={entity} />
         {children}
       </div>
       {failure}

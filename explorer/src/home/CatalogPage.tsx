@@ -8,7 +8,6 @@ import { More } from "../ui/More";
 import { Empty } from "../ui/Notice";
 import { Panel } from "../ui/Panel";
 import { Listing } from "./Listing";
-import { Recents } from "./Recents";
 
 const PREVIOUS = "lakegraph.catalog";
 
@@ -36,18 +35,12 @@ export function previousCatalog(): string | null {
   return localStorage.getItem(PREVIOUS);
 }
 
-export function CatalogPage({
-  urn,
-  name,
-  withRecents,
-}: {
-  urn: string;
-  name: string;
-  withRecents?: boolean;
-}) {
-  const pages = usePages(SCHEMAS, { name }, (data) => data.catalog?.schemas);
-  useEffect(() => localStorage.setItem(PREVIOUS, name), [name]);
-  const connector = pages.data?.catalog?.connector;
+function useSchemas(name: string) {
+  return usePages(SCHEMAS, { name }, (data) => data.catalog?.schemas);
+}
+
+export function CatalogPage({ urn, name }: { urn: string; name: string }) {
+  const connector = useSchemas(name).data?.catalog?.connector;
   return (
     <>
       <EntityHeader urn={urn} />
@@ -63,30 +56,39 @@ export function CatalogPage({
             )
           }
         >
-          {withRecents && <Recents />}
-          <Panel
-            query={pages}
-            what="schemas"
-            refreshesPage
-            select={(data) => data.catalog?.schemas}
-            toolbar={<h2>Schemas</h2>}
-          >
-            {() =>
-              pages.nodes.length ? (
-                <Listing
-                  of="Schema"
-                  entities={pages.nodes}
-                  detail="Tables"
-                  detailOf={(each) => each.tables?.totalCount?.toLocaleString("en") ?? "Unknown"}
-                />
-              ) : (
-                <Empty title="No schemas that you may see" />
-              )
-            }
-          </Panel>
-          <More pages={pages} />
+          <Schemas name={name} />
         </About>
       </div>
+    </>
+  );
+}
+
+export function Schemas({ name }: { name: string }) {
+  const pages = useSchemas(name);
+  useEffect(() => localStorage.setItem(PREVIOUS, name), [name]);
+  return (
+    <>
+      <Panel
+        query={pages}
+        what="schemas"
+        refreshesPage
+        select={(data) => data.catalog?.schemas}
+        toolbar={<h2>Schemas</h2>}
+      >
+        {() =>
+          pages.nodes.length ? (
+            <Listing
+              of="Schema"
+              entities={pages.nodes}
+              detail="Tables"
+              detailOf={(each) => each.tables?.totalCount?.toLocaleString("en") ?? "Unknown"}
+            />
+          ) : (
+            <Empty title="No schemas that you may see" />
+          )
+        }
+      </Panel>
+      <More pages={pages} />
     </>
   );
 }

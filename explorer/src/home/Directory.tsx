@@ -6,7 +6,6 @@ import { More } from "../ui/More";
 import { Empty } from "../ui/Notice";
 import { Panel } from "../ui/Panel";
 import { Listing } from "./Listing";
-import { Recents } from "./Recents";
 
 const CATALOGS = graphql(`
   query Catalogs($filter: String, $after: String) {
@@ -28,37 +27,36 @@ export function Directory({ suggested }: { suggested: { urn: string; name: strin
   const filter = useFilter();
   const pages = usePages(CATALOGS, { filter }, (data) => data.catalogs, { keepPrevious: true });
   return (
-    <div className="page">
-      <title>Catalogs · Lakegraph</title>
-      <header className="page-header row">
-        <h1 className="grow">Catalogs</h1>
-        <EntityLink urn={suggested.urn} className="button">
-          Open {suggested.name}
-        </EntityLink>
-      </header>
-      <div className="page-body stack">
-        <Recents />
-        <Panel
-          query={pages}
-          what="catalogs"
-          select={(data) => data.catalogs}
-          toolbar={<FilterBox label="Filter catalogs" />}
-        >
-          {() =>
-            pages.nodes.length ? (
-              <Listing
-                of="Catalog"
-                entities={pages.nodes}
-                detail="Connector"
-                detailOf={(each) => each.connector}
-              />
-            ) : (
-              <Empty title="No catalog matches" />
-            )
-          }
-        </Panel>
-        <More pages={pages} />
-      </div>
-    </div>
+    <>
+      <Panel
+        query={pages}
+        what="catalogs"
+        select={(data) => data.catalogs}
+        refreshesPage
+        toolbar={
+          <>
+            <h2>Catalogs</h2>
+            <FilterBox label="Filter catalogs" />
+            <EntityLink urn={suggested.urn} className="button">
+              Open {suggested.name}
+            </EntityLink>
+          </>
+        }
+      >
+        {() =>
+          pages.nodes.length ? (
+            <Listing
+              of="Catalog"
+              entities={pages.nodes}
+              detail="Connector"
+              detailOf={(each) => each.connector}
+            />
+          ) : (
+            <Empty title="No catalog matches" />
+          )
+        }
+      </Panel>
+      <More pages={pages} />
+    </>
   );
 }

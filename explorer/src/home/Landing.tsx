@@ -1,15 +1,24 @@
-import { CloudOff, Lock } from "lucide-react";
+import "./home.css";
+
+import { CloudOff } from "lucide-react";
 import { Link } from "react-router";
 
 import { useGraph } from "../api/useGraph";
+import type { Viewer } from "../auth/viewer";
 import { graphql } from "../generated";
-import { RequestAccess } from "../review/RequestAccess";
+import { SearchBox } from "../search/SearchBox";
 import { reloadTree } from "../tree/useRows";
-import { ExternalLink } from "../ui/ExternalLink";
+import { EntityLink } from "../ui/EntityLink";
+import { Excerpt } from "../ui/Markdown";
 import { Empty } from "../ui/Notice";
 import { Panel } from "../ui/Panel";
-import { CatalogPage, previousCatalog } from "./CatalogPage";
+import { previousCatalog, Schemas } from "./CatalogPage";
 import { Directory } from "./Directory";
+import { Inbox } from "./Inbox";
+import { Incidents } from "./Incidents";
+import { Following, Owned } from "./Mine";
+import { NextSteps, NoAccess } from "./NoCatalog";
+import { Recents } from "./Recents";
 
 const LANDING = graphql(`
   query Landing($previous: String) {
@@ -19,58 +28,82 @@ const LANDING = graphql(`
       catalog {
         urn
         name
+        description
       }
     }
   }
 `);
 
-export function Landing() {
+/** The home page. What it leads with depends on whether you see one catalog, several or none. */
+export function Landing({ viewer }: { viewer: Viewer }) {
   const query = useGraph(LANDING, { previous: previousCatalog() }, { keepPrevious: true });
   // An earlier answer must not stand in for an outage.
-  const landing = query.errors.length ? undefined : query.data?.landing;
+  const isDown = query.errors.some(({ path }) => !path.includes("description"));
+  const landing = isDown ? undefined : query.data?.landing;
+  const catalog = landing?.catalog;
+  const only = landing?.state === "ONE_CATALOG" ? catalog : undefined;
+  const isAdmin = viewer.roles.includes("platform_admin");
+  const WithoutCatalog = isAdmin ? NextSteps : NoAccess;
   function refresh() {
     query.refresh();
     // The same outage failed the tree.
     void reloadTree();
   }
-  if (!landing) {
-    return (
-      <div className="page-body narrow">
-        {query.errors.length > 0 && !query.loading && (
-          <Empty icon={CloudOff} title="The catalogs cannot be listed right now">
-            This is an outage, and says nothing about your access.
-          </Empty>
-        )}
-        <Panel query={{ ...query, refresh }} what="catalogs" select={(data) => data.landing} bare>
-          {() => null}
-        </Panel>
-      </div>
-    );
-  }
-  if (!landing.catalog) return <NoAccess requestUrl={landing.accessRequestUrl} />;
-  if (landing.state === "MANY_CATALOGS") return <Directory suggested={landing.catalog} />;
   return (
-    <div className="page">
-      <CatalogPage urn={landing.catalog.urn} name={landing.catalog.name} withRecents />
-    </div>
-  );
-}
-
-function NoAccess({ requestUrl }: { requestUrl: string | null }) {
-  return (
-    <div className="page-body narrow">
-      <Empty icon={Lock} title="You have no access to any catalog yet">
-        <div className="stack">
-          <p>
-            Ask for a table by its name, and its owner will decide. You can follow that under{" "}
-            <Link to="/requests">My requests</Link>.
-          </p>
-          <div className="row centred">
-            <RequestAccess variant="primary" />
-            {requestUrl && <ExternalLink href={requestUrl}>How to get access here</ExternalLink>}
-          </div>
+    <div className="page-body home">
+      <title>Home · Lakegraph</title>
+      <header className="hero">
+        <div className="hero-title">
+          {only ? (
+            <h1>
+              <EntityLink urn={only.urn}>{only.name}</EntityLink>
+            </h1>
+          ) : (
+            (landing || isDown) && <h1>Home</h1>
+          )}
+          {only?.description && (
+            <p className="muted truncate">
+              <Excerpt>{only.description}</Excerpt>
+            </p>
+          )}
         </div>
-      </Empty>
+        <SearchBox />
+      </header>
+      {!landing && (
+        <div className="outage">
+          {isDown && !query.loading && (
+            <Empty icon={CloudOff} title="The catalogs cannot be listed right now">
+              <p>
+                This is an outage, and says nothing about your access.{" "}
+                {isAdmin && <Link to="/admin">Test the connections</Link>}
+              </p>
+            </Empty>
+          )}
+          <Panel query={{ ...query, refresh }} what="catalogs" select={(it) => it.landing} bare>
+            {() => null}
+          </Panel>
+        </div>
+      )}
+      {landing && !catalog && <WithoutCatalog requestUrl={landing.accessRequestUrl} />}
+      {landing && (
+        <>
+          <Recents />
+          {/* Someone with no catalog may still own a job, or have an answer to a request. */}
+          <div className={catalog ? "home-lists" : "home-lists sparse"}>
+            <Inbox />
+            <div className="stack beside">
+              <Incidents />
+              <Owned viewer={viewer} />
+              <Following />
+            </div>
+            {catalog && (
+              <div className="stack tight">
+                {only ? <Schemas name={only.name} /> : <Directory suggested={catalog} />}
+              </div>
+            )}
+          </div>
+        </>
+      )}
     </div>
   );
 }

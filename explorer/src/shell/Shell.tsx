@@ -2,7 +2,7 @@ import "./shell.css";
 
 import { PanelLeft, SunMoon } from "lucide-react";
 import { Suspense, useRef, useState } from "react";
-import { Link, NavLink, Outlet, useLocation, useSearchParams } from "react-router";
+import { Link, Outlet, useLocation, useSearchParams } from "react-router";
 
 import type { Viewer } from "../auth/viewer";
 import { SearchBox } from "../search/SearchBox";
@@ -12,6 +12,7 @@ import { ErrorBoundary } from "../ui/ErrorBoundary";
 import { Progress } from "../ui/Panel";
 import { Toast } from "../ui/Toast";
 import logo from "./logo.svg";
+import { Pages } from "./Pages";
 import { SignOut } from "./SignOut";
 import { switchTheme } from "./theme";
 import { useScrollMemory } from "./useScrollMemory";
@@ -22,7 +23,8 @@ const isPhone = () => innerWidth < 640;
 export function Shell({ viewer }: { viewer: Viewer }) {
   const [hasTree, setHasTree] = useState(() => innerWidth >= 900);
   const main = useRef<HTMLElement>(null);
-  const page = useLocation().pathname + useSearchParams()[0].get("urn");
+  const { pathname } = useLocation();
+  const page = pathname + useSearchParams()[0].get("urn");
   const [treePage, setTreePage] = useState(page);
   if (treePage !== page) {
     setTreePage(page);
@@ -53,15 +55,9 @@ export function Shell({ viewer }: { viewer: Viewer }) {
             onClick={() => setHasTree(!hasTree)}
           />
         </div>
-        <SearchBox />
-        <nav className="row push" aria-label="Pages">
-          <NavLink to="/stewardship">Stewardship</NavLink>
-          <NavLink to="/operations">Operations</NavLink>
-          <NavLink to="/queue">Review</NavLink>
-          <NavLink to="/requests">My requests</NavLink>
-          <NavLink to="/admin">{viewer.roles.includes("platform_admin") ? "Admin" : "Keys"}</NavLink>
-          <a href="graphql">GraphiQL</a>
-        </nav>
+        {/* The home page has the search box, at full size. */}
+        {pathname !== "/" && <SearchBox />}
+        <Pages viewer={viewer} />
         <div className="row account">
           <span className="truncate" title={standing.join("\n")}>
             {viewer.username}
