@@ -1,16 +1,18 @@
 import "./shell.css";
 
 import { PanelLeft, SunMoon } from "lucide-react";
-import { useRef, useState } from "react";
-import { Link, NavLink, Outlet, useLocation, useSearchParams } from "react-router";
+import { Suspense, useRef, useState } from "react";
+import { Link, Outlet, useLocation, useSearchParams } from "react-router";
 
 import type { Viewer } from "../auth/viewer";
 import { SearchBox } from "../search/SearchBox";
 import { CatalogTree } from "../tree/CatalogTree";
 import { Button } from "../ui/Button";
 import { ErrorBoundary } from "../ui/ErrorBoundary";
+import { Progress } from "../ui/Panel";
 import { Toast } from "../ui/Toast";
 import logo from "./logo.svg";
+import { Pages } from "./Pages";
 import { SignOut } from "./SignOut";
 import { switchTheme } from "./theme";
 import { useScrollMemory } from "./useScrollMemory";
@@ -21,7 +23,8 @@ const isPhone = () => innerWidth < 640;
 export function Shell({ viewer }: { viewer: Viewer }) {
   const [hasTree, setHasTree] = useState(() => innerWidth >= 900);
   const main = useRef<HTMLElement>(null);
-  const page = useLocation().pathname + useSearchParams()[0].get("urn");
+  const { pathname } = useLocation();
+  const page = pathname + useSearchParams()[0].get("urn");
   const [treePage, setTreePage] = useState(page);
   if (treePage !== page) {
     setTreePage(page);
@@ -52,12 +55,9 @@ export function Shell({ viewer }: { viewer: Viewer }) {
             onClick={() => setHasTree(!hasTree)}
           />
         </div>
-        <SearchBox />
-        <nav className="row push" aria-label="Pages">
-          <NavLink to="/queue">Review</NavLink>
-          <NavLink to="/requests">My requests</NavLink>
-          <a href="graphql">GraphiQL</a>
-        </nav>
+        {/* The home page has the search box, at full size. */}
+        {pathname !== "/" && <SearchBox />}
+        <Pages viewer={viewer} />
         <div className="row account">
           <span className="truncate" title={standing.join("\n")}>
             {viewer.username}
@@ -71,7 +71,9 @@ export function Shell({ viewer }: { viewer: Viewer }) {
       </nav>
       <main ref={main} tabIndex={-1}>
         <ErrorBoundary key={page}>
-          <Outlet />
+          <Suspense fallback={<Progress what="the page" />}>
+            <Outlet />
+          </Suspense>
         </ErrorBoundary>
       </main>
       <Toast page={page} />
