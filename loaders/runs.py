@@ -17,6 +17,7 @@ InputsByRunLoader = batch_loader(
 OutputsByRunLoader = batch_loader(
     lambda services: partial(services.lineage.run_details.datasets, side=RunDetail.WRITTEN)
 )
+HasErrorByRunLoader = batch_loader(lambda services: services.lineage.run_details.has_errors)
 RowCountLoader = batch_loader(
     lambda services: partial(services.lineage.run_details.counts, figure="row_count")
 )

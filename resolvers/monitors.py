@@ -25,6 +25,7 @@ from loaders.monitors import (
     ShownWriteLoader,
     VolumeByWriteLoader,
 )
+from resolvers.annotations import OR_CONFLICT, last_seen
 from resolvers.context import Info
 from resolvers.datasets import Dataset
 from resolvers.entities import Entity
@@ -199,9 +200,8 @@ class IncidentConnection(PartialConnection[Incident]):
     totals: IncidentTotals = described("The totals by state.")
 
 
-@strawberry.input(description="Settings to change. One left out is kept, and null resets one.")
-class SetMonitorInput:
-    ref: RefInput = described("The dataset whose monitors are set.")
+@strawberry.input(description="A dataset's monitor settings. One left out has its default.")
+class MonitorSettingsInput:
     enabled: bool | None = _setting("Turns its monitors on or off. Null follows certification.")
     muted_until: datetime | None = _setting("Fires no event and opens no incident until then.")
     max_age_minutes: int | None = _setting("It is late once its last write is older than this.")
@@ -210,10 +210,19 @@ class SetMonitorInput:
     always_read_commits: bool | None = _setting("For a table of which only some writers report.")
 
 
+@strawberry.input(description="Settings to change. One left out is kept, and null resets one.")
+class SetMonitorInput(MonitorSettingsInput):
+    ref: RefInput = described("The dataset whose monitors are set.")
+    expected_settings: MonitorSettingsInput | None = optional(
+        f"All the settings, as you last saw them. {OR_CONFLICT}"
+    )
+
+
 @strawberry.input(description="An incident to acknowledge.")
 class AcknowledgeIncidentInput:
     id: strawberry.ID = described("The `id` of one of `incidents`.")
     note: str | None = optional("What you know, or are doing.")
+    expected_state: IncidentState | None = optional(f"The state that you last saw. {OR_CONFLICT}")
 
 
 @strawberry.type(description="The dataset whose monitors were set.")
@@ -280,7 +289,10 @@ class MonitorMutation:
         """Changes the settings of a dataset's monitors, logs that, and checks them at once."""
         given = {name: it for name, it in vars(input).items() if it is not strawberry.UNSET}
         ref = given.pop("ref").to_model()
-        dataset: Any = await info.services.monitors.health.set_monitor(info.caller, ref, given)
+        seen, service = given.pop("expected_settings", None), info.services.monitors.health
+        chosen = seen and {k: v for k, v in vars(seen).items() if v not in (None, strawberry.UNSET)}
+        expected = last_seen(seen and model.MonitorSettings(**chosen), "expectedSettings")
+        dataset: Any = await service.set_monitor(info.caller, ref, given, expected)
         return SetMonitorPayload(dataset=dataset)
 
     @mutation(needs=Capability.EDIT_METADATA)
@@ -292,5 +304,6 @@ class MonitorMutation:
         The capability can be on its cause, or on any dataset that it affects.
         """
         service = info.services.monitors.incidents
-        incident: Any = await service.acknowledge(info.caller, input.id, input.note)
+        expected = last_seen(input.expected_state, "expectedState")
+        incident: Any = await service.acknowledge(info.caller, input.id, input.note, expected)
         return IncidentPayload(incident=incident)

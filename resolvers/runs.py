@@ -12,6 +12,7 @@ from loaders.base import CallerLoader
 from loaders.runs import (
     ByteCountLoader,
     ErrorByRunLoader,
+    HasErrorByRunLoader,
     InputsByRunLoader,
     JobByRunLoader,
     NominalEndByRunLoader,
@@ -66,6 +67,9 @@ class Run:
         ErrorByRunLoader,
         "Why it failed. A message can quote data, so it is FORBIDDEN unless you can read all that "
         "the job touches. For a Trino query it is the name of the error code.",
+    )
+    has_error_message: bool | None = _detail(
+        HasErrorByRunLoader, "Whether it has an `errorMessage`, even one that you may not read."
     )
     nominal_start_time: datetime | None = _detail(
         NominalStartByRunLoader, "The start of the interval that it was scheduled for."

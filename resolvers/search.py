@@ -68,7 +68,7 @@ class SearchFilter:
     gaps: list[CurationGap] | None = optional("Keeps what has one of these gaps in its curation.")
     quality: list[QualityStatus] | None = optional("The status of its `qualitySummary`.")
     properties: list[PropertyFilter] | None = optional("It has every one of these.")
-    within: RefInput | None = optional("A catalog or schema that holds it.")
+    within: RefInput | None = optional("A catalog or schema that holds it, or the table itself.")
     certified: bool | None = optional("Whether it is certified.")
     deprecated: bool | None = optional("Whether it is deprecated.")
     include_nested: bool | None = optional(

@@ -84,6 +84,9 @@ class RunDetailService:
 
         return [attempt(if_allowed, each) for each in keys]
 
+    async def has_errors(self, _: Caller, wanted: Sequence[Run]) -> list[bool]:
+        return list(map(bool, await self._details(wanted, RunDetail.ERROR)))
+
     async def errors(self, caller: Caller, wanted: Sequence[Run]) -> list[Outcome[str | None]]:
         rows = await self._store.read(_read_stored, wanted)
         return [

@@ -12,7 +12,7 @@ from lakegraph.access.access import Access
 from lakegraph.annotations.targets import stored_name
 from lakegraph.annotations.writer import AnnotationWriter
 from lakegraph.identity.entity_resolver import EntityResolver
-from lakegraph.model.annotations import Attribute
+from lakegraph.model.annotations import Attribute, Expected, require_as_expected
 from lakegraph.model.batches import grouped_pairs
 from lakegraph.model.caller import Caller
 from lakegraph.model.capability import Capability
@@ -95,7 +95,9 @@ class DatasetHealthService:
 
         return [attempt(health, each) for each in real]
 
-    async def set_monitor(self, caller: Caller, ref: Ref, given: Mapping[str, Any]) -> Entity:
+    async def set_monitor(
+        self, caller: Caller, ref: Ref, given: Mapping[str, Any], expected: Expected | None
+    ) -> Entity:
         """Change the given settings, keep the others, and check the dataset at once."""
         entity = await self._access.authorize_change(caller, ref, Capability.EDIT_METADATA)
         if not isinstance(entity, Dataset):
@@ -105,7 +107,9 @@ class DatasetHealthService:
         def write(tx: Transaction) -> set[int]:
             writer = AnnotationWriter(tx, resolver, caller, entity, Attribute.MONITOR)
             edit = current_edit(writer.stored)
-            writer.replace(stored_form(changed(settings_of(edit and edit.value), given)))
+            wanted = changed(current := settings_of(edit and edit.value), given)
+            require_as_expected(expected, current, wanted)
+            writer.replace(stored_form(wanted))
             return queue.enqueue(tx, [stored_name(tx, resolver, caller.workspace, entity)], now)
 
         await self._checker.check(now, await self._store.write(write))

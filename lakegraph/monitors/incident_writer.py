@@ -10,6 +10,7 @@ from typing import Any
 
 from sqlalchemy import select
 
+from lakegraph.model.annotations import Expected, require_as_expected
 from lakegraph.model.changes import ChangeAction
 from lakegraph.model.errors import Conflict
 from lakegraph.model.monitors import IncidentKind, IncidentResolution, IncidentState, MonitorKind
@@ -64,10 +65,13 @@ def release(tx: Transaction, ended: Mapping[MonitorKey, IncidentResolution]) -> 
     _end(tx, {place: ended[key] for key, place in _current_places(tx, ended).items()})
 
 
-def acknowledge(tx: Transaction, incident_id: int, actor: str, note: str | None) -> None:
+def acknowledge(
+    tx: Transaction, incident_id: int, actor: str, note: str | None, expected: Expected | None
+) -> None:
     row = tx.db.execute(select(incidents).where(_I.id == incident_id)).first()
     if row is None or row.state == IncidentState.CLOSED:
         raise Conflict("The incident is closed.")
+    require_as_expected(expected, row.state)
     if row.state == IncidentState.OPEN:
         values = {"acknowledged_by": actor, "acknowledged_at": tx.now, "note": note}
         tx.update(incidents, {row.id: values | {"state": IncidentState.ACKNOWLEDGED}})

@@ -9,7 +9,7 @@ from lakegraph.access.access import Access
 from lakegraph.access.incidents import involves
 from lakegraph.access.partial import PartialList
 from lakegraph.lineage.run_pages import time_in_cursor
-from lakegraph.model.annotations import Owner
+from lakegraph.model.annotations import Expected, Owner
 from lakegraph.model.batches import grouped
 from lakegraph.model.caller import Caller
 from lakegraph.model.capability import Capability
@@ -117,7 +117,9 @@ class IncidentService:
         nearest = await self._access.capabilities.nearest_owners(caller, entities)
         return [list(dict.fromkeys(o for e in it.entities for o in nearest[e])) for it in wanted]
 
-    async def acknowledge(self, caller: Caller, id_: str, note: str | None) -> Incident | None:
+    async def acknowledge(
+        self, caller: Caller, id_: str, note: str | None, expected: Expected | None
+    ) -> Incident | None:
         """Acknowledge an incident, as someone who may edit its cause or a dataset it affects."""
         self._limits.check("description_characters", len(note or ""), "The note's length")
         if (incident := await self.one(caller, id_)) is None:
@@ -127,7 +129,9 @@ class IncidentService:
         if all(refusals):
             unwrap(refusals[0])
         text = (note or "").strip() or None
-        await self._store.write(incident_writer.acknowledge, incident.row_id, caller.username, text)
+        await self._store.write(
+            incident_writer.acknowledge, incident.row_id, caller.username, text, expected
+        )
         return await self.one(caller, id_)
 
 

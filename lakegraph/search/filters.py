@@ -4,9 +4,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from pyroaring import FrozenBitMap
+
 from lakegraph.model.annotations import OwnerKind
 from lakegraph.model.batches import grouped
-from lakegraph.model.entities import Catalog, Column, EntityKind, Schema
+from lakegraph.model.entities import Catalog, Column, EntityKind, Schema, Table
 from lakegraph.model.errors import BadInput
 from lakegraph.model.search import CurationGap, Facet, FacetField, FacetValue, SearchFilter
 from lakegraph.model.vocabulary import Domain, GlossaryTerm, PropertyDefinition, S, Vocabulary
@@ -53,7 +55,7 @@ class Filters:
     _checker: Checker
 
     async def apply(
-        self, documents: Documents, wanted: SearchFilter, within: Catalog | Schema | None
+        self, documents: Documents, wanted: SearchFilter, within: Catalog | Schema | Table | None
     ) -> Documents:
         """Apply all of the filter but its tags, terms and quality, which are factors."""
         for field, values in self._choices(wanted).items():
@@ -218,7 +220,7 @@ class Filters:
             for gap in CurationGap
         }
 
-    async def _inside(self, container: Catalog | Schema | None) -> Documents:
+    async def _inside(self, container: Catalog | Schema | Table | None) -> Documents:
         match container:
             case None:
                 return NO_DOCUMENTS
@@ -226,6 +228,8 @@ class Filters:
                 return await self.documents_with(Key.WITHIN, Range.CATALOGS + container.row_id)
             case Schema():
                 return await self.documents_with(Key.WITHIN, Range.SCHEMAS + container.row_id)
+            case Table():
+                return FrozenBitMap([container.row_id])
 
 
 def _in_any_case(tags: Postings, among: Documents) -> Postings:

@@ -211,7 +211,10 @@ class SearchService:
         platforms = None if has_jobs else wanted.platforms or None
         with_columns = EntityKind.DATASET in kinds and (has_labels or purpose is _Purpose.SEARCH)
         index = index or await self._index.open(
-            caller, within, platforms, with_columns=with_columns
+            caller,
+            within.schema if isinstance(within, Table) else within,
+            platforms,
+            with_columns=with_columns,
         )
         certain, uncertain = index.candidates
         selected = await index.filters.apply(certain | uncertain, wanted, within)
@@ -235,13 +238,15 @@ class SearchService:
         matches = Matches(candidates, factors, index.checker, limits)
         return SearchCounts(matches, index, labels, self._limits)
 
-    async def _container(self, caller: Caller, wanted: SearchFilter) -> Catalog | Schema | None:
+    async def _container(
+        self, caller: Caller, wanted: SearchFilter
+    ) -> Catalog | Schema | Table | None:
         if wanted.within is None:
             return None
         found = await self._access.lookup.one(caller, wanted.within, ["filter", "within"])
-        if found is None or isinstance(found, Catalog | Schema):
+        if found is None or isinstance(found, Catalog | Schema | Table):
             return found
-        raise BadInput("`within` must name a catalog or a schema.", ["filter", "within"])
+        raise BadInput("`within` must name a catalog, a schema or a table.", ["filter", "within"])
 
 
 def _filter_for(holder: Holder, request: AssetRequest, now: Vocabulary) -> SearchFilter | None:

@@ -373,6 +373,9 @@ def test_profiles_and_quality_lists_have_only_what_the_caller_sees(
         shown = sorted((t, c, "PASSED") for t, c in checked.items() if f"{t}.{c}" in seen)
         page = quality_results(client)
         assert (statuses(page), page["totals"]["tableCount"]) == (shown, len(shown))
+        for table in tables:
+            of_one = quality_results(client, {"within": {"name": f"lake.{table}"}})
+            assert statuses(of_one) == [each for each in shown if each[0] == table]
         assert quality_facet(client) == +Counter(PASSED=len(shown))
         assert sorted(hits(client, "", quality=["PASSED"])) == [table for table, *_ in shown]
         for table in among(seen, tables):

@@ -122,6 +122,9 @@ def test_an_error_is_shown_only_to_those_who_read_all_that_it_can_quote(
     reply = gateway.analyst.reply(ERRORS)
     assert reply["data"]["runs"]["nodes"] == [{"errorMessage": message if is_shown else None}]
     assert is_shown or only_error(reply)["code"] == "FORBIDDEN"
+    gateway.admin.post(event("quiet", inputs, ["marts.revenue"], hour=-99, kind="FAIL"))
+    runs = gateway.analyst.ask("{ runs { nodes { hasErrorMessage } } }")
+    assert names(runs, "hasErrorMessage") == [True, False]
 
 
 @pytest.mark.parametrize("few_jobs", [0, 200])

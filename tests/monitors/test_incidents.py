@@ -283,6 +283,9 @@ def test_an_owner_of_an_affected_table_acknowledges_once(gateway):
             "state": "ACKNOWLEDGED",
             "acknowledgement": {"actor": "pat", "note": "Mine."},
         }
+    late = """mutation($id: ID!) {
+        acknowledgeIncident(input: {id: $id, note: "I", expectedState: OPEN}) { __typename } }"""
+    assert admin.error(late, id=id_)["code"] == "CONFLICT"
     assert events(admin).count(("INCIDENT_ACKNOWLEDGED", "orders")) == 1
     set_monitor(pat, f"lake.{REVENUE}", enabled=False)
     assert incidents(pat)[0]["resolution"] == "UNMONITORED"

@@ -230,6 +230,21 @@ def test_a_fixed_deadline_needs_one_write_and_keeps_the_other_settings(gateway):
 
 
 @only_on("sqlite")
+def test_settings_are_not_saved_over_a_change_that_was_not_seen(gateway):
+    admin, table, until = gateway.admin, "lake.raw.orders", "2100-01-01T02:00:00+02:00"
+    set_monitor(admin, table, maxAgeMinutes=60, mutedUntil=until, expectedSettings={})
+
+    stale = admin.mutation_reply("setMonitor", table, maxAgeMinutes=5, expectedSettings={})
+
+    error = only_error(stale)
+    assert (error["code"], error["inputPath"]) == ("CONFLICT", ["input", "expectedSettings"])
+    seen = {"maxAgeMinutes": 60, "mutedUntil": "2100-01-01T00:00:00Z", "alwaysReadCommits": False}
+    saved = set_monitor(
+        admin, table, "settings { maxAgeMinutes }", maxAgeMinutes=5, expectedSettings=seen
+    )
+    assert saved == {"settings": {"maxAgeMinutes": 5}}
+
+
 def test_settings_follow_a_renamed_table(lake, gateway):
     admin, folder = gateway.admin, with_commits(lake, 30)
     admin.sync()

@@ -51,12 +51,13 @@ def test_each_filter_keeps_what_has_one_of_its_values(curated):
     assert found(kinds=["DATA_JOB"]) == ["copy_orders"]
     assert found(platforms=["postgres"]) == ["shop.public.orders"]
     assert found(domains=["Intake"]) == found(tags=["Unchecked"]) == ["raw.orders"]
+    assert found(within={"name": RAW}) == ["raw.orders"]
     assert found(tags=[], kinds=[]) == found()
     assert found(owners=["USER:sales"]) == found(within={"path": ["no"]}) == []
     for wanted, at in (
         ({"kinds": ["COLUMN"]}, ["kinds"]),
         ({"terms": ["Odrer"]}, ["terms", 0]),
-        ({"within": {"name": RAW}}, ["within"]),
+        ({"within": {"name": f"{RAW}.id"}}, ["within"]),
         ({"properties": [{"name": "Retention", "value": "long"}]}, ["properties", 0, "value"]),
     ):
         assert curated.member.error(SEARCH, text="", filter=wanted)["inputPath"] == ["filter", *at]

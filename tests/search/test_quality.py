@@ -49,6 +49,8 @@ def test_results_are_listed_gravest_first_with_filters_totals_and_pages(gateway)
         ({"endedAfter": "2100-01-01T00:00:00Z"}, []),
         ({"tables": {"owners": ["finance"]}}, [1]),
         ({"tables": {"within": {"path": ["lake", "raw"]}}}, [0, 3]),
+        ({"tables": {"within": {"name": "lake.curated.customers"}}}, [2]),
+        ({"tables": {"within": {"name": "lake.curated.orders"}}}, []),
         ({"tables": {"quality": ["PASSED"]}}, [1, 2]),
     ):
         page = quality_results(admin, **wanted)

@@ -29,7 +29,6 @@ query($ref: Ref!) {{ entity(ref: $ref) {{
     incidents {{ ...Incident }} upstreamIncidents {{ ...Incident }}
   }} }}
   ... on Table {{
-    schema {{ urn }}
     qualitySummary @ifSupported {{
       status lastRunAt passedCount failedCount warningCount erroredCount withheldCount notRunCount
     }}
@@ -44,7 +43,7 @@ query($tables: SearchFilter, $first: Int!, $after: String) {
     filter: {statuses: [FAILED, ERRORED]}, tables: $tables, first: $first, after: $after
   ) {
     pageInfo { hasNextPage endCursor }
-    nodes { table { urn } result { ruleName severity status failedRowCount message } }
+    nodes { result { ruleName severity status failedRowCount message } }
   }
 }"""
 COUNTS = ("passed", "failed", "warning", "errored", "withheld", "notRun")
@@ -135,8 +134,7 @@ def _incident(incident: Json) -> Incident:
 
 
 async def _failed_checks(session: Session, table: Json) -> list[FailedCheck]:
-    # The list of results can be narrowed to a schema, and no further.
-    variables = {"tables": {"within": {"urn": table["schema"]["urn"]}}}
+    variables = {"tables": {"within": {"urn": table["urn"]}}}
     nodes = await session.every_node(FAILURES, variables, ["qualityResults"], ["qualityResults"])
     return [
         FailedCheck(
@@ -146,9 +144,7 @@ async def _failed_checks(session: Session, table: Json) -> list[FailedCheck]:
             failed_rows=None if (rows := result["failedRowCount"]) is None else str(rows),
             message=result["message"],
         )
-        for result in (
-            each["result"] for each in nodes or () if each["table"]["urn"] == table["urn"]
-        )
+        for result in (each["result"] for each in nodes or ())
     ]
 
 
