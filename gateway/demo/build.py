@@ -8,6 +8,7 @@ from pathlib import Path
 
 from gateway.config import Config, load_config
 from gateway.demo.events import events, manifest
+from gateway.demo.operations import add_operations
 from gateway.demo.tables import write_tables
 from gateway.execution import SCHEMA, RequestContext
 from gateway.wiring import open_installation
@@ -34,6 +35,7 @@ async def prepare_demo(state: Path) -> Config:
     if not finished.exists():
         _lay_out(state, unfinished)
         await load_files(_config(state), state, ADMIN)
+        await add_operations(_config(state), state, ADMIN)
         unfinished.rename(finished)
     config = _config(state)
     # The server would bury the refusal of a newer store in a traceback.

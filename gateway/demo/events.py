@@ -16,6 +16,18 @@ SPECIFICATION = "https://openlineage.io/spec/2-0-2/OpenLineage.json#/$defs"
 PRODUCER = "urn:lakegraph:demo"
 SOURCES = ("curated.customers", "curated.orders", "marts.daily_revenue")
 MODEL = "model.shop.customer_value"
+ORDERS_IN_DBT = {
+    "meta": {"grain": "One row for each order", "support": {"hours": "08:00-18:00", "tier": 1}},
+    "constraints": [
+        {"type": "primary_key", "columns": ["order_id"]},
+        {
+            "type": "foreign_key",
+            "columns": ["customer_id"],
+            "to": "curated.customers",
+            "to_columns": ["customer_id"],
+        },
+    ],
+}
 
 
 def _by_name(table: str) -> Event:
@@ -166,10 +178,11 @@ def _run(
 
 
 def manifest(today: date) -> dict[str, Any]:
-    sources = {
+    sources: dict[str, Event] = {
         f"source.shop.{table}": {"resource_type": "source", **_table(table, "identifier")}
         for table in SOURCES
     }
+    sources["source.shop.curated.orders"] |= ORDERS_IN_DBT
     *read_by_model, revenue = sources
     model = {
         "resource_type": "model",

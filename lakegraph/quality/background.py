@@ -51,10 +51,14 @@ class BackgroundRuns:
         seconds = self._limits.quality_seconds
         await self._access.reads.run_limited(caller, self._limiter, seconds, job)
 
+    async def wait(self) -> None:
+        """Wait until those that are under way have ended."""
+        await asyncio.gather(*self._running, return_exceptions=True)
+
     async def close(self) -> None:
         for task in self._running:
             task.cancel()
-        await asyncio.gather(*self._running, return_exceptions=True)
+        await self.wait()
 
     async def _run(self, what: str, job: Job, end: End) -> None:
         failure = None
