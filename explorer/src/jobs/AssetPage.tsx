@@ -5,10 +5,15 @@ import { lazy } from "react";
 import { useGraph } from "../api/useGraph";
 import { About } from "../entity/About";
 import { EntityHeader } from "../entity/EntityHeader";
+import { useEntity } from "../entity/useEntity";
 import { graphql } from "../generated";
 import { PlatformBadge } from "../ui/Platform";
 import { platformOf } from "../ui/platforms";
+import { Changes } from "../table/Changes";
 import { Columns } from "../table/Columns";
+import { Declarations } from "../table/Declarations";
+import { Health, HealthFact } from "../table/Health";
+import { Usage } from "../table/Usage";
 import { ExternalLink } from "../ui/ExternalLink";
 import { Panel } from "../ui/Panel";
 import { Tabs } from "../ui/Tabs";
@@ -35,6 +40,11 @@ const ASSET = graphql(`
 `);
 
 export default function AssetPage({ urn }: { urn: string }) {
+  const isDataset = useEntity(urn).data?.entity?.kind === "DATASET";
+  const ofDatasets = [
+    { id: "health", label: "Health", content: <Health urn={urn} /> },
+    { id: "usage", label: "Usage", content: <Usage urn={urn} /> },
+  ];
   return (
     <>
       <EntityHeader urn={urn} />
@@ -43,6 +53,8 @@ export default function AssetPage({ urn }: { urn: string }) {
         tabs={[
           { id: "overview", label: "Overview", content: <Overview urn={urn} /> },
           { id: "lineage", label: "Lineage", content: <LineagePanel urn={urn} /> },
+          ...(isDataset ? ofDatasets : []),
+          { id: "changes", label: "Changes", content: <Changes urn={urn} /> },
         ]}
       />
     </>
@@ -62,6 +74,7 @@ function Overview({ urn }: { urn: string }) {
               <dd>
                 <PlatformBadge platform={entity.platform} />
               </dd>
+              {"aliases" in entity && <HealthFact urn={urn} />}
               {"subtype" in entity && entity.subtype && (
                 <>
                   <dt>Type</dt>
@@ -94,6 +107,7 @@ function Overview({ urn }: { urn: string }) {
           }
         >
           {"aliases" in entity && <Columns urn={urn} />}
+          {"aliases" in entity && <Declarations urn={urn} hasColumns />}
           <Neighbours urn={urn} titles={{ upstream: "Upstream", downstream: "Downstream" }} />
         </About>
       )}

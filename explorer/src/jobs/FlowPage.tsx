@@ -7,6 +7,7 @@ import { EntityHeader } from "../entity/EntityHeader";
 import { Host } from "../entity/Host";
 import { graphql } from "../generated";
 import type { SomeDatasetsFragment } from "../generated/graphql";
+import { Changes } from "../table/Changes";
 import { EntityLink } from "../ui/EntityLink";
 import { More } from "../ui/More";
 import { Panel } from "../ui/Panel";
@@ -78,6 +79,7 @@ export default function FlowPage({ urn }: { urn: string }) {
         tabs={[
           { id: "overview", label: "Overview", content: <Overview urn={urn} /> },
           { id: "runs", label: "Runs", content: <Runs urn={urn} /> },
+          { id: "changes", label: "Changes", content: <Changes urn={urn} /> },
         ]}
       />
     </>

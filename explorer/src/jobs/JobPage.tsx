@@ -6,6 +6,8 @@ import { useGraph } from "../api/useGraph";
 import { About } from "../entity/About";
 import { EntityHeader } from "../entity/EntityHeader";
 import { graphql } from "../generated";
+import { Changes } from "../table/Changes";
+import { Withheld, withoutRefusals } from "../ui/Absent";
 import { EntityLink } from "../ui/EntityLink";
 import { Panel } from "../ui/Panel";
 import { Tabs } from "../ui/Tabs";
@@ -50,6 +52,7 @@ export default function JobPage({ urn }: { urn: string }) {
           { id: "overview", label: "Overview", content: <Overview urn={urn} /> },
           { id: "runs", label: "Runs", content: <Runs urn={urn} /> },
           { id: "lineage", label: "Lineage", content: <LineagePanel urn={urn} /> },
+          { id: "changes", label: "Changes", content: <Changes urn={urn} /> },
         ]}
       />
     </>
@@ -63,7 +66,7 @@ function Overview({ urn }: { urn: string }) {
   const withheld = sqlError?.code === "FORBIDDEN" ? sqlError : undefined;
   return (
     <Panel
-      query={{ ...query, errors: query.errors.filter((error) => error !== withheld) }}
+      query={withoutRefusals(query, "sql")}
       what="the job"
       bare
       select={({ entity }) => narrow(entity, "DataJob")}
@@ -90,7 +93,13 @@ function Overview({ urn }: { urn: string }) {
           {(job.sql || withheld) && (
             <section className="stack tight">
               <h2>SQL</h2>
-              {withheld ? <p className="muted">{withheld.message}</p> : <pre>{job.sql}</pre>}
+              {withheld ? (
+                <p>
+                  <Withheld>{withheld.message}</Withheld>
+                </p>
+              ) : (
+                <pre>{job.sql}</pre>
+              )}
             </section>
           )}
         </About>

@@ -2,13 +2,15 @@ import { History } from "lucide-react";
 
 import { usePages } from "../api/usePages";
 import { graphql } from "../generated";
-import type { RunFragment, RunsQuery, RunState } from "../generated/graphql";
+import type { RunFragment, RunsQuery } from "../generated/graphql";
+import { None, Unavailable, withoutRefusals } from "../ui/Absent";
 import { sentence, utc } from "../ui/format";
 import { More } from "../ui/More";
 import { Empty } from "../ui/Notice";
 import { Panel } from "../ui/Panel";
-import { Table } from "../ui/Table";
+import { Bars } from "../ui/SmallCharts";
 import { Ago } from "../ui/Time";
+import { duration, RunTable, secondsOf, StateBadge } from "./RunTable";
 
 graphql(`
   fragment Run on Run {
@@ -27,7 +29,7 @@ graphql(`
       endCursor
     }
     nodes {
-      ...Run
+      ...RunDetail
     }
   }
 `);
@@ -50,19 +52,13 @@ const RUNS = graphql(`
   }
 `);
 
-const TONES: Record<RunState, string> = {
-  RUNNING: "info",
-  COMPLETED: "success",
-  FAILED: "danger",
-  ABORTED: "warning",
-  UNKNOWN: "",
-};
+const CHARTED_RUNS = 50;
 
 /** Those of a job or a flow, the newest first. */
 export function Runs({ urn }: { urn: string }) {
   const query = usePages(RUNS, { urn }, runsOf, { isLive: true });
   return (
-    <Panel query={query} what="runs" select={runsOf}>
+    <Panel query={withoutRefusals(query, "errorMessage")} what="runs" select={runsOf}>
       {(page) =>
         page.totalCount === 0 ? (
           <Empty icon={History} title="No runs are known">
@@ -70,29 +66,34 @@ export function Runs({ urn }: { urn: string }) {
           </Empty>
         ) : (
           <>
-            <Table
-              aria-label="Runs"
-              headings={["State", "Started", "Ended", { text: "Took", look: "number" }, "Run"]}
-            >
-              {query.nodes.map((run) => (
-                <tr key={run.runId}>
-                  <td>
-                    <StateBadge state={run.state} />
-                  </td>
-                  <td>
-                    {run.startedAt ? utc(run.startedAt) : <span className="muted">Unknown</span>}
-                  </td>
-                  <td>{run.endedAt && utc(run.endedAt)}</td>
-                  <td className="number">{duration(run)}</td>
-                  <td className="mono muted">{run.runId}</td>
-                </tr>
-              ))}
-            </Table>
+            <Durations runs={query.nodes} />
+            <RunTable runs={query.nodes} errors={query.errors} />
             <More pages={query} />
           </>
         )
       }
     </Panel>
+  );
+}
+
+function Durations({ runs }: { runs: RunFragment[] }) {
+  const bars = runs
+    .slice(0, CHARTED_RUNS)
+    .reverse()
+    .map((run) => ({
+      value: secondsOf(run),
+      text: `${run.startedAt ? utc(run.startedAt) : "No start"}: ${sentence(run.state)} ${duration(run)}`,
+      isBad: run.state === "FAILED" || run.state === "ABORTED",
+    }));
+  if (bars.filter(({ value }) => value !== null).length < 2) return null;
+  return (
+    <div>
+      <Bars name="How long the latest runs took" bars={bars} tall />
+      <p className="muted small">
+        How long the latest {bars.length} runs took, the oldest first. Those that failed or were
+        aborted are red.
+      </p>
+    </div>
   );
 }
 
@@ -103,7 +104,7 @@ function runsOf({ entity }: RunsQuery) {
 /** `runs` is null where they could not be read. */
 export function LastRun({ runs }: { runs: { nodes: RunFragment[] } | null }) {
   const run = runs?.nodes[0];
-  if (!run) return <span className="muted">{runs ? "None known" : "Unavailable"}</span>;
+  if (!run) return runs ? <None>None known</None> : <Unavailable />;
   const at = run.endedAt ?? run.startedAt;
   return (
     <span className="wrap">
@@ -111,18 +112,4 @@ export function LastRun({ runs }: { runs: { nodes: RunFragment[] } | null }) {
       {at && <Ago at={at} />}
     </span>
   );
-}
-
-function StateBadge({ state }: { state: RunState }) {
-  return <span className={`badge ${TONES[state]}`}>{sentence(state)}</span>;
-}
-
-function duration({ startedAt, endedAt }: RunFragment): string {
-  const seconds = Math.round((Date.parse(endedAt ?? "") - Date.parse(startedAt ?? "")) / 1000);
-  if (!(seconds >= 0)) return "";
-  if (seconds < 60) return `${seconds} s`;
-  const minutes = Math.floor(seconds / 60);
-  return minutes < 60
-    ? `${minutes} min ${seconds % 60} s`
-    : `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
 }

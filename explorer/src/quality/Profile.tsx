@@ -4,64 +4,52 @@ import { Play } from "lucide-react";
 
 import { narrow } from "../api/narrow";
 import { useAction } from "../api/useAction";
+import { useGraph } from "../api/useGraph";
 import { usePages } from "../api/usePages";
 import { useRefusals } from "../entity/useRefusals";
 import { graphql } from "../generated";
-import type { FiguresFragment, ProfileQuery } from "../generated/graphql";
+import type { ProfileQuery } from "../generated/graphql";
+import { Incomplete } from "../ui/Absent";
 import { Button } from "../ui/Button";
-import { counted } from "../ui/format";
 import { ActionError, Empty, Notice } from "../ui/Notice";
 import { Panel } from "../ui/Panel";
-import { Table } from "../ui/Table";
 import { Ago } from "../ui/Time";
+import { useUrlState } from "../ui/useUrlState";
+import { ProfileColumns } from "./ProfileColumns";
+import { extentOf, isWhole, ProfileHistory } from "./ProfileHistory";
 
-graphql(`
-  fragment Figures on ColumnProfile {
-    column {
-      path
-    }
-    countsOnly
-    nullCount
-    distinctCount
-    min
-    max
-    mean
-    histogram {
-      lower
-      upper
-      rowCount
-    }
-    topValues {
-      value
-      rowCount
+const PROFILES = graphql(`
+  query Profiles($urn: String!, $after: String) {
+    entity(ref: { urn: $urn }) {
+      __typename
+      ... on Table {
+        profileSchedule {
+          schedule
+          nextRunAt
+        }
+        profiles(first: 10, after: $after) {
+          nodes {
+            ...ProfileRun
+          }
+          pageInfo {
+            hasNextPage
+            endCursor
+          }
+        }
+      }
     }
   }
 `);
 
 const PROFILE = graphql(`
-  query Profile($urn: String!, $after: String) {
+  query Profile($urn: String!, $id: ID) {
     entity(ref: { urn: $urn }) {
       __typename
       ... on Table {
-        profile {
-          endedAt
-          ranAs
-          rowCount
-          samplePercent
-          truncated
-          firstRows
+        profile(id: $id) {
+          ...ProfileRun
           columns {
             ...Figures
-          }
-        }
-        profiles(first: 1, after: $after) {
-          nodes {
-            status
-            message
-          }
-          pageInfo {
-            hasNextPage
-            endCursor
           }
         }
       }
@@ -77,18 +65,25 @@ const RUN = graphql(`
   }
 `);
 
-const SHOWN_TOP_VALUES = 3;
 const tableOf = (data: ProfileQuery) => narrow(data.entity, "Table");
-const figure = (value: number | null) =>
-  value?.toLocaleString("en", { maximumSignificantDigits: 10 });
 
 export function Profile({ urn }: { urn: string }) {
-  const pages = usePages(PROFILE, { urn }, (data) => tableOf(data)?.profiles, {
+  const [chosen, choose] = useUrlState("profile");
+  const history = usePages(PROFILES, { urn }, ({ entity }) => narrow(entity, "Table")?.profiles, {
     isUnfinished: ({ status }) => status === "RUNNING",
+    isLive: true,
   });
+  const latest = history.nodes.find(({ status }) => status === "COMPLETED")?.id;
+  // By its id, so that the figures follow the history when a profile completes.
+  const query = useGraph(
+    PROFILE,
+    { urn, id: chosen || latest },
+    { enabled: !!history.data || !history.loading, keepPrevious: true },
+  );
   const run = useAction(RUN);
-  const [newest] = pages.nodes;
+  const [newest] = history.nodes;
   const isRunning = newest?.status === "RUNNING";
+  const schedule = narrow(history.data?.entity, "Table")?.profileSchedule;
   const toolbar = (
     <>
       <Button
@@ -96,83 +91,75 @@ export function Profile({ urn }: { urn: string }) {
         icon={Play}
         disabled={run.running || isRunning}
         disabledReason={useRefusals(urn)("EDIT_QUALITY")}
-        onClick={() => void run.run({ urn })}
+        onClick={async () => (await run.run({ urn })) && chosen && choose("")}
       >
         Profile now
       </Button>
+      {chosen && chosen !== latest && <Button onClick={() => choose("")}>Show the latest</Button>}
       <span className="muted" role="status">
         {isRunning && "Profiling…"}
       </span>
+      {schedule && (
+        <span className="muted">
+          Scheduled: <code>{schedule.schedule}</code> UTC
+          {schedule.nextRunAt && (
+            <>
+              , next <Ago at={schedule.nextRunAt} />
+            </>
+          )}
+        </span>
+      )}
     </>
   );
+  const shown = query.data && tableOf(query.data)?.profile;
   return (
-    <Panel query={pages} what="profile" select={tableOf} toolbar={toolbar}>
-      {({ profile, profiles }) => (
-        <>
-          <ActionError error={run.error} />
-          {newest?.message && (
-            <Notice tone="warning">The last profile failed. {newest.message}</Notice>
-          )}
-          {profiles && !profile && <Empty title="This table has no profile that you may see" />}
-          {profile && (
-            <p className="muted">
-              {profile.truncated && profile.firstRows
-                ? "The first "
-                : profile.truncated || profile.samplePercent
-                  ? "A random sample of "
-                  : "The whole table: "}
-              {counted(profile.rowCount ?? 0, "row")}, read as {profile.ranAs}{" "}
-              {profile.endedAt && <Ago at={profile.endedAt} />}.
-            </p>
-          )}
-          {profile?.columns && <Columns columns={profile.columns} />}
-        </>
-      )}
-    </Panel>
-  );
-}
-
-function Columns({ columns }: { columns: FiguresFragment[] }) {
-  const headings = ["Nulls", "Distinct", "Minimum", "Maximum", "Mean", "Distribution"];
-  return (
-    <Table className="profile" headings={["Column", ...headings]}>
-      {columns.map((each) => (
-        <tr key={each.column.path}>
-          <th scope="row">{each.column.path}</th>
-          <td>{figure(each.nullCount)}</td>
-          <td>{figure(each.distinctCount)}</td>
-          <td>{each.min}</td>
-          <td>{each.max}</td>
-          <td>{figure(each.mean)}</td>
-          <td>
-            <Distribution {...each} />
-          </td>
-        </tr>
-      ))}
-    </Table>
-  );
-}
-
-function Distribution({ countsOnly, histogram, topValues }: FiguresFragment) {
-  if (countsOnly) return <span className="badge">Counts only</span>;
-  if (!histogram) {
-    const top = topValues?.slice(0, SHOWN_TOP_VALUES) ?? [];
-    return top.map(({ value, rowCount }) => `${value} (${figure(rowCount)})`).join(", ");
-  }
-  const most = Math.max(...histogram.map(({ rowCount }) => rowCount));
-  return (
-    <svg
-      className="histogram"
-      role="img"
-      aria-label="Histogram"
-      viewBox={`0 0 ${histogram.length} ${most}`}
-      preserveAspectRatio="none"
-    >
-      {histogram.map(({ lower, upper, rowCount }, at) => (
-        <rect key={at} x={at} y={most - rowCount} width={0.9} height={rowCount}>
-          <title>{`${figure(lower)} to ${figure(upper)}: ${counted(rowCount, "row")}`}</title>
-        </rect>
-      ))}
-    </svg>
+    <div className="stack">
+      <Panel query={query} what="profile" select={tableOf} toolbar={toolbar} refreshesPage>
+        {({ profile }) => (
+          <>
+            <ActionError error={run.error} />
+            {newest?.message && (
+              <Notice tone="warning">The last profile failed. {newest.message}</Notice>
+            )}
+            {!profile && !query.errors.length && (
+              <Empty
+                title={
+                  chosen
+                    ? "That profile is gone, or you may not see it"
+                    : "This table has no profile that you may see"
+                }
+              />
+            )}
+            {profile?.status === "COMPLETED" && (
+              <p className="muted">
+                {!isWhole(profile) && <Incomplete />}{" "}
+                {profile.id !== latest && latest && <span className="badge">Earlier profile</span>}{" "}
+                {extentOf(profile)}, read as {profile.ranAs}{" "}
+                {profile.endedAt && <Ago at={profile.endedAt} />}.
+              </p>
+            )}
+            {profile?.status === "COMPLETED" && profile.columns && (
+              <ProfileColumns
+                urn={urn}
+                latest={latest}
+                rows={profile.rowCount ?? 0}
+                columns={profile.columns}
+              />
+            )}
+            {profile && profile.status !== "COMPLETED" && (
+              <Empty title="That profile has no figures">{profile.message}</Empty>
+            )}
+          </>
+        )}
+      </Panel>
+      <Panel
+        query={history}
+        what="earlier profiles"
+        select={({ entity }) => narrow(entity, "Table")?.profiles}
+        bare
+      >
+        {() => newest && <ProfileHistory pages={history} shownId={shown?.id} onChoose={choose} />}
+      </Panel>
+    </div>
   );
 }

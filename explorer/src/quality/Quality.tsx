@@ -65,8 +65,8 @@ export function Quality({ urn }: { urn: string }) {
   const run = useAction(RUN);
   const table = pages.data && tableOf(pages.data);
   const hasConfig = !!table && !errorAt(pages.errors, "qualityConfig");
-  const refusal =
-    useRefusals(urn)("EDIT_QUALITY") ?? (hasConfig ? undefined : "The rules have not been loaded.");
+  const notAllowed = useRefusals(urn)("EDIT_QUALITY");
+  const refusal = notAllowed ?? (hasConfig ? undefined : "The rules have not been loaded.");
 
   const edit = useEdit(`rules ${urn}`, draftOf(table?.qualityConfig));
 
@@ -112,7 +112,7 @@ export function Quality({ urn }: { urn: string }) {
             {qualityRuns && (
               <section className="stack tight" aria-label="Runs">
                 <h2>Runs</h2>
-                <Runs runs={pages.nodes} />
+                <Runs runs={pages.nodes} mayCount={!notAllowed} />
                 <More pages={pages} />
               </section>
             )}

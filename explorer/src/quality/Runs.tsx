@@ -2,7 +2,7 @@ import { graphql } from "../generated";
 import type { QualityRunFragment } from "../generated/graphql";
 import { utc } from "../ui/format";
 import { Table } from "../ui/Table";
-import { Status } from "./Status";
+import { FailingRows, Status } from "./Status";
 
 graphql(`
   fragment QualityRun on QualityRun {
@@ -22,7 +22,7 @@ graphql(`
   }
 `);
 
-export function Runs({ runs }: { runs: QualityRunFragment[] }) {
+export function Runs({ runs, mayCount }: { runs: QualityRunFragment[]; mayCount: boolean }) {
   if (!runs.length) return <p className="muted">Nothing has run yet.</p>;
   return (
     <div>
@@ -42,7 +42,9 @@ export function Runs({ runs }: { runs: QualityRunFragment[] }) {
                     <Status status={status} severity={severity} />{" "}
                     <span className="muted small">{message}</span>
                   </td>
-                  <td className="number">{failedRowCount?.toLocaleString("en")}</td>
+                  <td className="number">
+                    <FailingRows {...{ status, failedRowCount, mayCount }} />
+                  </td>
                 </tr>
               ))}
             </Table>

@@ -186,7 +186,7 @@ function between(min: string | number | null, max: string | number | null): stri
   return min === null ? `at most ${max}` : `at least ${min}`;
 }
 
-function duration(seconds: number): string {
+export function duration(seconds: number): string {
   const units = [
     ["day", 86400],
     ["hour", 3600],

@@ -37,6 +37,25 @@ export function draftOf(config: ConfigFragment | null | undefined): ConfigDraft 
   };
 }
 
+export type LoggedConfig = Omit<ConfigFragment, "rules"> & { rules: Record<string, unknown>[] };
+
+/** A config as the change log has it, in the API's form. */
+export function loggedConfig(logged: LoggedConfig): ConfigFragment {
+  const rules = logged.rules.map(({ check, to, ...fields }) => ({
+    __typename: `${String(check).replace(/^./, (first) => first.toUpperCase())}Rule`,
+    tolerance: null,
+    // A dataset's URN has its name between its platform and its environment.
+    to: to && { urn: to, qualifiedName: String(to).split(",").slice(1, -1).join(",") },
+    ...Object.fromEntries(
+      Object.entries(fields).map(([key, value]) => [
+        key.replace(/_(.)/g, (_, next: string) => next.toUpperCase()),
+        value,
+      ]),
+    ),
+  }));
+  return { ...logged, rules: rules as RuleFragment[] };
+}
+
 export function newRule({ rules }: ConfigDraft): RuleDraft {
   const key =
     Math.max(0, ...rules.map((rule) => (typeof rule.key === "number" ? rule.key : 0))) + 1;
@@ -50,8 +69,12 @@ const keysOf = (...drafts: ConfigDraft[]) => [
   ...new Set(drafts.flatMap(({ rules }) => rules.map(({ key }) => key))),
 ];
 
-/** What was saved over `base`, in words. */
-export function differences(base: ConfigDraft, theirs: ConfigDraft): string[] {
+/** What was saved over `base`, in words. `otherwise` is for when no rule differs. */
+export function differences(
+  base: ConfigDraft,
+  theirs: ConfigDraft,
+  otherwise = ["Put the rules in another order."],
+): string[] {
   const lines = keysOf(base, theirs).flatMap((key) => {
     const [before, after] = [ruleIn(base, key)?.saved, ruleIn(theirs, key)?.saved];
     if (isSame(before, after)) return [];
@@ -65,7 +88,7 @@ export function differences(base: ConfigDraft, theirs: ConfigDraft): string[] {
       theirs.schedule ? `The schedule is ${theirs.schedule}, ${state}.` : "Removed the schedule.",
     );
   }
-  return lines.length ? lines : ["Put the rules in another order."];
+  return lines.length ? lines : otherwise;
 }
 
 /** Theirs, but for each rule that I added, changed or removed, and the schedule if I changed it. */

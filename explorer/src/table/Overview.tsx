@@ -7,6 +7,7 @@ import { About } from "../entity/About";
 import { useEntity } from "../entity/useEntity";
 import { graphql } from "../generated";
 import { SummaryBadge } from "../quality/Status";
+import { Failed, None, Unknown } from "../ui/Absent";
 import { Button } from "../ui/Button";
 import { EntityLink } from "../ui/EntityLink";
 import { counted } from "../ui/format";
@@ -14,6 +15,8 @@ import { Panel } from "../ui/Panel";
 import { PlatformBadge } from "../ui/Platform";
 import { Age, Ago } from "../ui/Time";
 import { Columns } from "./Columns";
+import { Declarations } from "./Declarations";
+import { HealthFact } from "./Health";
 
 // All from the gateway's own store.
 const SUMMARY = graphql(`
@@ -87,6 +90,7 @@ export function Overview({ urn }: { urn: string }) {
           <dd>{neighbours("downstreamCount")}</dd>
         </>
       )}
+      <HealthFact urn={urn} />
       {hasQuality && (
         <>
           <dt>Quality</dt>
@@ -107,13 +111,15 @@ export function Overview({ urn }: { urn: string }) {
   return (
     <About urn={urn} facts={facts} status={summary}>
       {offered.includes("COLUMNS") && <Columns urn={urn} />}
+      <Declarations urn={urn} hasColumns={offered.includes("COLUMNS")} />
       {offered.includes("READ_SQL") && <Definition urn={urn} />}
     </About>
   );
 }
 
 function Missing({ error, isPending }: { error: ApiError | undefined; isPending?: boolean }) {
-  return <span className="muted">{error?.message ?? (isPending ? "…" : "Unknown")}</span>;
+  if (error) return <Failed error={error} />;
+  return isPending ? <None>…</None> : <Unknown />;
 }
 
 /** These are read from the table itself, so they wait to be asked for. */

@@ -8,10 +8,13 @@ import { Profile } from "../quality/Profile";
 import { Quality } from "../quality/Quality";
 import { RequestAccess } from "../review/RequestAccess";
 import { Tabs } from "../ui/Tabs";
+import { Changes } from "./Changes";
+import { Health } from "./Health";
 import { History } from "./History";
 import { Overview } from "./Overview";
 import { Permissions } from "./Permissions";
 import { Preview } from "./Preview";
+import { Usage } from "./Usage";
 
 const LineagePanel = lazy(() => import("../lineage/LineagePanel"));
 
@@ -39,6 +42,7 @@ export function TablePage({ urn, name }: { urn: string; name: string }) {
             disabledReason: refusal("LINEAGE"),
             content: <LineagePanel urn={urn} />,
           },
+          { id: "health", label: "Health", content: <Health urn={urn} /> },
           {
             id: "quality",
             label: "Quality",
@@ -52,11 +56,18 @@ export function TablePage({ urn, name }: { urn: string; name: string }) {
             content: <Profile urn={urn} />,
           },
           {
+            id: "usage",
+            label: "Usage",
+            disabledReason: refusal("LINEAGE"),
+            content: <Usage urn={urn} />,
+          },
+          {
             id: "history",
             label: "History",
             disabledReason: refusal("HISTORY"),
             content: <History urn={urn} />,
           },
+          { id: "changes", label: "Changes", content: <Changes urn={urn} /> },
           {
             id: "permissions",
             label: "Permissions",
