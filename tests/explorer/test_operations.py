@@ -153,14 +153,14 @@ def test_a_note_outlasts_a_reload_and_someone_elses_acknowledgement(visit, demo)
 def test_the_runs_monitor_counts_narrows_and_opens_runs(visit, admin):
     page = visit(admin, "/operations")
     tab(page, "Runs").click()
-    assert rows(page, "Runs")[0][:2] == ["web_analytics.find_bots", "Running"]
+    assert rows(page, "Runs")[0][:2] == ["web_analytics.find_bots in airflow", "Running"]
     expect(total(page, "Failed")).to_have_text("Failed 4")
     page.get_by_role("button", name="Details of run").nth(1).click()
     expect(page.locator(".run-facts")).to_contain_text("Stage 3 failed 4 times")
     check_accessibility(page, "operations-runs")
 
     total(page, "Aborted").click()
-    expect(page.get_by_role("rowheader")).to_have_text(["web_analytics.export_traffic"])
+    expect(page.get_by_role("rowheader")).to_have_text(["web_analytics.export_traffic in airflow"])
     page.get_by_label("Platform").select_option("Spark")
     expect(page.get_by_text("No run matches")).to_be_visible()
     button(page, "Clear filters").click()

@@ -1,12 +1,10 @@
 import { ArrowLeft } from "lucide-react";
 
-import type { ApiError } from "../api/client";
 import { usePages } from "../api/usePages";
 import { graphql } from "../generated";
 import type { IncidentDetailFragment, IncidentViewQuery } from "../generated/graphql";
-import { RunFacts } from "../jobs/RunFacts";
 import { labelOf } from "../search/facets";
-import { None, Unavailable, Unknown, Withheld, withoutRefusals } from "../ui/Absent";
+import { None, Unavailable, Withheld, withoutRefusals } from "../ui/Absent";
 import { Button } from "../ui/Button";
 import { EntityLink } from "../ui/EntityLink";
 import { ExternalLink } from "../ui/ExternalLink";
@@ -17,9 +15,9 @@ import { Table } from "../ui/Table";
 import { Ago } from "../ui/Time";
 import { useUrlState } from "../ui/useUrlState";
 import { Acknowledge } from "./Acknowledge";
-import { headlineOf, HIDDEN_CAUSE, IncidentBadge, RESOLUTIONS, tabOfCause } from "./incidents";
+import { Cause } from "./Cause";
+import { headlineOf, IncidentBadge, RESOLUTIONS } from "./incidents";
 import { Named } from "./Named";
-import { HIDDEN_WRITE, LoadRows, Written } from "./Writes";
 
 graphql(`
   fragment IncidentDetail on Incident {
@@ -148,52 +146,6 @@ export function IncidentView({ id }: { id: string }) {
       )}
     </Panel>
   );
-}
-
-function Cause({
-  cause,
-  kind,
-  run,
-  write,
-  errors,
-}: IncidentDetailFragment & { errors: ApiError[] }) {
-  if (!cause)
-    return (
-      <p>
-        <Withheld>{HIDDEN_CAUSE}</Withheld>
-      </p>
-    );
-  const name = <Named entity={cause} tab={tabOfCause(cause)} />;
-  switch (kind) {
-    case "JOB_FAILED":
-      return (
-        <>
-          <p>A run of {name} failed or was aborted.</p>
-          {run ? (
-            <RunFacts run={run} errors={errors} />
-          ) : (
-            <p>
-              <Unknown>The run is no longer kept.</Unknown>
-            </p>
-          )}
-        </>
-      );
-    case "UNUSUAL_VOLUME":
-      return (
-        <>
-          <p>A load of {name} had an unusual number of rows.</p>
-          <dl className="facts">
-            <dt>Written</dt>
-            <dd>{write ? <Written write={write} /> : <Withheld>{HIDDEN_WRITE}</Withheld>}</dd>
-            {write && <LoadRows volume={write.volume} />}
-          </dl>
-        </>
-      );
-    case "JOB_LATE":
-      return <p>{name} did not complete in time.</p>;
-    default:
-      return <p>{name} was not written in time, and nothing upstream explains that.</p>;
-  }
 }
 
 function AffectedTable({ rows }: { rows: Affected }) {

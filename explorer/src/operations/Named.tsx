@@ -17,11 +17,16 @@ graphql(`
 /** An entity's name, as a link to one tab of its page. */
 export function Named({ entity, tab }: { entity: LinkedNameFragment; tab?: string }) {
   const isProcess = entity.kind === "DATA_JOB" || entity.kind === "DATA_FLOW";
+  // Two namespaces may each have a job of one name.
+  const { name, qualifiedName } = entity;
+  const namespace =
+    isProcess && qualifiedName.endsWith(`.${name}`) && qualifiedName.slice(0, -name.length - 1);
   return (
     <>
       <EntityLink urn={entity.urn} view={tab ? { tab } : undefined}>
-        {isProcess ? entity.name : titleOf(entity)}
+        {namespace ? name : titleOf(entity)}
       </EntityLink>
+      {namespace && <span className="muted small host"> in {namespace}</span>}
       <Host of={entity} />
     </>
   );

@@ -176,6 +176,7 @@ function Results({ rows }: { rows: ResultRowFragment[] }) {
   return (
     <Table
       aria-label="Results"
+      className="quality-results"
       headings={["Rule", "Table", "Result", { text: "Failing rows", look: "number" }, "Ran"]}
     >
       {rows.map(({ table, result }, at) => (

@@ -1,7 +1,5 @@
 import "./table.css";
 
-import type { ReactNode } from "react";
-
 import { errorAt } from "../api/client";
 import { useGraph } from "../api/useGraph";
 import { useEntity } from "../entity/useEntity";
@@ -9,15 +7,14 @@ import { graphql } from "../generated";
 import type { UsageDetailFragment } from "../generated/graphql";
 import { Named } from "../operations/Named";
 import { PERIODS, startOf } from "../operations/periods";
-import { Incomplete, None, Unavailable, Unknown, Withheld } from "../ui/Absent";
-import { Button } from "../ui/Button";
+import { Incomplete, Unknown } from "../ui/Absent";
 import { counted, utc } from "../ui/format";
 import { Panel } from "../ui/Panel";
 import { ShareBar } from "../ui/SmallCharts";
-import { Table } from "../ui/Table";
 import { Ago } from "../ui/Time";
 import { UrlChoice, useUrlChoice } from "../ui/UrlChoice";
 import { ColumnUsage } from "./ColumnUsage";
+import { Top, useLength } from "./Top";
 
 graphql(`
   fragment UsageDetail on Usage {
@@ -69,18 +66,6 @@ const USAGE = graphql(`
 `);
 
 const DAY = 86_400_000;
-/** How many of a list are shown, and what Show more leads to. One more than that is loaded. */
-const LENGTHS = {
-  few: { shown: 10, next: "many" },
-  many: { shown: 100, next: "most" },
-  most: { shown: 999, next: null },
-} as const;
-
-function useLength(param: string) {
-  const [key, choose] = useUrlChoice(param, LENGTHS, "few");
-  const { shown, next } = LENGTHS[key];
-  return { shown, more: next && (() => choose(next)) };
-}
 
 /** Who queries a dataset, how, and with what. */
 export function Usage({ urn }: { urn: string }) {
@@ -227,43 +212,5 @@ function Summary(props: UsageDetailFragment & { since: string | null }) {
         )}
       </p>
     </div>
-  );
-}
-
-interface TopProps<Item> {
-  title: string;
-  items: Item[] | null | undefined;
-  length: ReturnType<typeof useLength>;
-  headings: string[];
-  note?: string;
-  withheld?: string | false;
-  children: (item: Item) => ReactNode;
-}
-
-/** The commonest of something, with a way to more of them. */
-function Top<Item>({ title, items, length, headings, note, withheld, children }: TopProps<Item>) {
-  return (
-    <section className="stack tight" aria-label={title}>
-      <h2>{title}</h2>
-      {!items && <p>{withheld ? <Withheld>{withheld}</Withheld> : <Unavailable />}</p>}
-      {items?.length === 0 && <None>None to show.</None>}
-      {!!items?.length && (
-        <Table aria-label={title} headings={headings}>
-          {items.slice(0, length.shown).map(children)}
-        </Table>
-      )}
-      {items && items.length > length.shown && (
-        <div>
-          {length.more ? (
-            <Button onClick={length.more}>Show more</Button>
-          ) : (
-            <Incomplete>
-              These are the {length.shown} commonest. Choose a shorter period for others.
-            </Incomplete>
-          )}
-        </div>
-      )}
-      {note && <p className="muted small">{note}</p>}
-    </section>
   );
 }
