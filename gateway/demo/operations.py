@@ -29,7 +29,7 @@ AIRFLOW = Caller("airflow", roles=(Role.INGESTER,), groups=("data-platform",))
 LOADS = 4
 _PAGE = "['/', '/', '/', '/search', '/search', '/basket', '/checkout'][n % 7 + 1]"
 # Each load has more views with no page than the one before, and slower ones.
-PAGE_VIEWS = f"""SELECT n AS view_id,
+PAGE_VIEWS = f"""SELECT n AS view_id, n % 30 + 1 AS customer_id,
         CASE WHEN n % 100 >= {{load}} * {{load}} * 2 THEN {_PAGE} END AS page,
         120 + (n * 37 % 41) * (n * 11 % 43) * (2 + {{load}}) / 2 AS load_ms,
         n % 3 = 0 AS is_mobile

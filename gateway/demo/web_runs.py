@@ -13,6 +13,16 @@ LOGS = {"namespace": "s3://shop-logs", "name": "web/access"}
 PAGE_VIEWS = {"namespace": METASTORE, "name": "raw.page_views"}
 SESSIONS = {"namespace": METASTORE, "name": "curated.sessions"}
 TRAFFIC = {"namespace": "postgres://reports-db:5432", "name": "reports.public.traffic"}
+# For each dataset that is made from another: the source of each of its columns.
+COLUMNS = {
+    SESSIONS["name"]: {
+        "session_id": "view_id",
+        "customer_id": "customer_id",
+        "pages": "view_id",
+        "landing_page": "page",
+    },
+    TRAFFIC["name"]: {"page": "landing_page", "visits": "session_id"},
+}
 ERROR = (
     "[CAST_INVALID_INPUT] The value 'n/a' of the type STRING cannot be cast to INT.\n"
     "Stage 3 failed 4 times, so the job was aborted."
@@ -72,6 +82,13 @@ def _flow(*tasks: Run) -> Iterator[Event]:
     yield last
 
 
+def _column_lineage(run: Run) -> Event:
+    if not (run.source and run.target and (columns := COLUMNS.get(run.target["name"]))):
+        return {}
+    fields = {to: {"inputFields": [run.source | {"field": of}]} for to, of in columns.items()}
+    return {"facets": {"columnLineage": {"fields": fields}}}
+
+
 def _events(run: Run, **facets: Event) -> Iterator[Event]:
     def event(kind: str, at: datetime, written: Event, **more_facets: Event) -> Event:
         return {
@@ -87,7 +104,7 @@ def _events(run: Run, **facets: Event) -> Iterator[Event]:
                 "facets": {"jobType": {"integration": "AIRFLOW", "processingType": "BATCH"}},
             },
             "inputs": [run.source] if run.source else [],
-            "outputs": [run.target | written] if run.target else [],
+            "outputs": [run.target | _column_lineage(run) | written] if run.target else [],
             "producer": PRODUCER,
             "schemaURL": f"{SPECIFICATION}/RunEvent",
         }
