@@ -8,6 +8,7 @@ from pathlib import Path
 
 from gateway.config import Config, load_config
 from gateway.demo.events import events, manifest
+from gateway.demo.operations import add_operations
 from gateway.demo.set_up import add_set_up
 from gateway.demo.tables import write_tables
 from gateway.execution import SCHEMA, RequestContext
@@ -35,6 +36,7 @@ async def prepare_demo(state: Path) -> Config:
     if not finished.exists():
         _lay_out(state, unfinished)
         await load_files(_config(state), state, ADMIN)
+        await add_operations(_config(state), state, ADMIN)
         await add_set_up(state, _config, *PEOPLE.values())
         unfinished.rename(finished)
     config = _config(state)

@@ -20,8 +20,7 @@ FOLDER = Path(__file__).parent
 BUILT = FOLDER.parent / "static"
 STARTER_EXAMPLES = FOLDER / "examples.graphql"
 # The routes of explorer/src/App.tsx.
-PAGES = ("/", "/entity", "/queue", "/requests", "/search")
-PAGES += ("/admin", "/operations", "/stewardship")
+PAGES = ("/", "/admin", "/entity", "/operations", "/queue", "/requests", "/search", "/stewardship")
 POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self' 'nonce-{nonce}'; "
     "img-src 'self' data:; font-src 'self' data:; connect-src {connect}; base-uri 'none'; "
