@@ -35,7 +35,7 @@ const outputs = await preset.buildGeneratesSection({
     enumsAsTypes: true,
     useTypeImports: true,
     strictScalars: true,
-    scalars: { BigInt: "number", DateTime: "string", JSON: "unknown" },
+    scalars: { BigInt: "number", DateTime: "string", JSON: "unknown", _Any: "unknown" },
   },
 });
 mkdirSync(OUTPUT, { recursive: true });
