@@ -53,6 +53,7 @@ from lakegraph.governance.leaks.service import LeakService
 from lakegraph.governance.leaks.starts import StartReader
 from lakegraph.governance.masks import Masks, ViewRefresh
 from lakegraph.governance.request_log import RequestLog
+from lakegraph.governance.request_times import RequestTimeService
 from lakegraph.governance.request_writer import AccessRequestWriter
 from lakegraph.governance.requests import AccessRequestService
 from lakegraph.governance.tag_states import TagStateService
@@ -107,6 +108,7 @@ from lakegraph.store import tables
 from lakegraph.store.people import SeenPeople
 from lakegraph.store.store import Store
 from lakegraph.topology.router import Router
+from lakegraph.workspaces.adoption import AdoptionService
 from lakegraph.workspaces.audit import AuditLog
 from lakegraph.workspaces.keys import KeyService
 from lakegraph.workspaces.models import ModelService
@@ -257,7 +259,7 @@ class SearchServices:
         index = Index(
             store, access, quality_results, core.people, core.policy.confirmation_days, limits
         )
-        self.queries = SearchService(access, index, limits, core.secret)
+        self.queries = SearchService(access, index, limits, core.secret, core.people.activity)
         self.quality_results = QualityResultList(self.queries, limits)
         self.indexer = index.indexer
         self.pickers = Pickers(index, limits)
@@ -292,6 +294,7 @@ class GovernanceServices:
         self.grants = GrantService(store, access, core.entity_resolver, core.enforcers)
         writer = AccessRequestWriter(store, access, limits, core.secret)
         self.access_requests = AccessRequestService(store, access, writer, self.grants, limits)
+        self.request_times = RequestTimeService(store, access)
         classifier = ColumnClassifier(store, access, core.walker, core.editor, limits)
         sampler = PreviewService(access, limits) if core.policy.sample_values else None
         self.classification = ClassificationService(
@@ -329,6 +332,7 @@ class ExchangeServices:
 class WorkspaceServices:
     def __init__(self, core: Core) -> None:
         store, access, limits = core.store, core.access, core.limits
+        self.adoption = AdoptionService(store, core.people.activity, limits)
         self.audit = AuditLog(store, access, limits)
         self.keys = KeyService(store, limits)
         self.people = core.people

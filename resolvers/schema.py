@@ -10,6 +10,7 @@ import resolvers.enums
 import resolvers.governance_enums
 import resolvers.monitor_enums  # noqa: F401 (all three publish)
 from resolvers.access_requests import AccessRequestMutation, AccessRequestQuery
+from resolvers.adoption import AdoptionMutation, AdoptionQuery
 from resolvers.alerts import AlertMutation, AlertQuery
 from resolvers.annotations import AnnotationMutation
 from resolvers.bindings import BindingMutation, TargetQuery
@@ -69,6 +70,7 @@ class Query(
     IdentityQuery,
     ChangeQuery,
     AlertQuery,
+    AdoptionQuery,
     RecentQuery,
     RepairQuery,
     DefinitionQuery,
@@ -101,6 +103,7 @@ class Mutation(
     ProfileMutation,
     ChangeMutation,
     AlertMutation,
+    AdoptionMutation,
     RecentMutation,
     RepairMutation,
     DefinitionMutation,

@@ -97,6 +97,9 @@ STEWARDS_QUERIES = {
     "accessRequests": f"accessRequests {_page('state')}",
     "accessLeaks": 'accessLeaks(user: "user-0", groups: ["team-0"], first: 50, '
     f'within: {{path: ["lake", "raw_0"]}}) {_page("originName copyName")}',
+    "adoption": "adoption { activeUserCount emptySearchCount days { userCount } }",
+    "reportedSearches": f"reportedSearches {_page('text userCount')}",
+    "accessRequestTimes": "accessRequestTimes { medianSeconds openCount }",
     "unmatchedNames": f"unmatchedNames {_page('reason')}",
     "leftBehind": f"leftBehind {_page('urn suggestions { urn }')}",
     "auditLog": f"auditLog {_page('action')}",

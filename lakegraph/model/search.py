@@ -1,7 +1,7 @@
 """The filters, suggestions and facets of a search."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -56,6 +56,11 @@ class SearchFilter:
     deprecated: bool | None = None
     # Whether `terms` and `domains` also stand for all that are under them.
     include_nested: bool | None = None
+
+    @property
+    def is_empty(self) -> bool:
+        narrowing = (each.name for each in fields(self) if each.name != "include_nested")
+        return all(getattr(self, name) in (None, (), []) for name in narrowing)
 
 
 @dataclass(frozen=True, slots=True)

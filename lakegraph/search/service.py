@@ -36,6 +36,7 @@ from lakegraph.search.ranking import Rank
 from lakegraph.search.signals import ordering, signals
 from lakegraph.search.text import text_factors
 from lakegraph.search.words import words_in_order
+from lakegraph.store.activity import ActivityLog
 
 # How many jobs and column matches a search by text counts, beside the matches that need no check.
 MAX_COUNTED = 1_000
@@ -100,6 +101,7 @@ class SearchService:
     _index: Index
     _limits: Limits
     _secret: bytes
+    _activity: ActivityLog
 
     async def search(
         self,
@@ -109,7 +111,12 @@ class SearchService:
         request: PageRequest,
         order: SearchOrder,
     ) -> SearchPage:
-        return await self._page(caller, _Search(_Purpose.SEARCH, text, wanted, order), request)
+        page = await self._page(caller, _Search(_Purpose.SEARCH, text, wanted, order), request)
+        is_new = text.strip() and request.first and request.after is None
+        # After a filter or a failure, an empty page does not show that something is missing.
+        if is_new and wanted.is_empty and not (page.warnings or page.truncated):
+            self._activity.note_search(caller, text, is_empty=not page.nodes)
+        return page
 
     async def assets(
         self, caller: Caller, keys: Sequence[tuple[Holder, AssetRequest]]

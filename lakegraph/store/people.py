@@ -8,6 +8,7 @@ from sqlalchemy import Connection, select
 from lakegraph.model.annotations import Owner, OwnerStatus
 from lakegraph.model.batches import grouped_pairs
 from lakegraph.model.caller import Caller
+from lakegraph.store.activity import ActivityLog
 from lakegraph.store.column_types import among
 from lakegraph.store.memberships import SeenMemberships
 from lakegraph.store.query_cache import CachedQuery
@@ -58,9 +59,11 @@ class SeenPeople:
         # Each is a workspace, and an owner as `KIND:name`.
         self._unsaved: set[tuple[str, str]] = set()
         self.memberships = SeenMemberships(store)
+        self.activity = ActivityLog(store)
 
     def note(self, caller: Caller) -> None:
         self.memberships.note(caller)
+        self.activity.note_visit(caller)
         self._unsaved.update((caller.workspace, str(owner)) for owner in caller.as_owners)
 
     async def of(self, workspace: str) -> People:
@@ -77,6 +80,7 @@ class SeenPeople:
                 await self._store.write(_add_seen, workspace, new)
             self._unsaved -= {(workspace, owner) for owner in owners}
         await self.memberships.save()
+        await self.activity.save()
 
 
 def _add_seen(tx: Transaction, workspace: str, owners: set[str]) -> None:

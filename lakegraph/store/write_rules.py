@@ -232,6 +232,7 @@ WRITE_RULES: Mapping[Table, WriteRule] = {
         *(tables.cancellations, tables.sightings, tables.tag_syncs, tables.dropped_columns),
         *(tables.workspace_values, tables.audit_entries, tables.recent_views, tables.changes),
         *(tables.notices, tables.deliveries, tables.access_requests),
+        *(tables.activity, tables.reported_searches),
         *(tables.profiles, tables.profile_schedules),
         *(tables.logged_states, tables.follows, tables.read_marks, tables.channel_positions),
         *(tables.names, tables.known_urns, tables.alias_claims, tables.separations),

@@ -199,6 +199,14 @@ def leaking(client, world, seen):
         assert report["totalCount"] == len(report["nodes"])
 
 
+def adopting(client, world, seen):
+    """Every table was asked for. A search for a hidden word leaves no trace of the word."""
+    assert client.ask("{ accessRequestTimes { openCount } }") == {
+        "openCount": len(among(seen, world.tables))
+    }
+    assert client.ask("{ reportedSearches { nodes { text } } }") == {"nodes": []}
+
+
 def script_of(table):
     return f"fill_{table.partition('.')[2]}.sql"
 
@@ -261,6 +269,7 @@ READINGS = (
     alerting,
     exporting,
     applying,
+    adopting,
 )
 
 
@@ -445,12 +454,16 @@ def test_every_reading_shows_what_the_grants_say_cold_and_warm(launch, new_store
         )
     for path in world.paths[::5]:
         gateway.admin.mutate("reviewTag", f"lake.{path}", tag="PII", confirmed=False)
+    stranger = gateway.user("stranger", groups=())
+    for table in world.tables:
+        search(stranger, word_of(table))
+        stranger.mutate("requestAccess", {"name": f"lake.{table}"}, reason="An audit.")
 
     for user in USERS:
         seen, hidden, replies = world.seen_by(user), world.words_hidden_from(user), []
         for reading in random.Random(seed).sample(READINGS, len(READINGS)):
             # Another group makes another caller, for whom nothing is cached yet.
-            roles = ["steward"] * (reading in (rejections, leaking))
+            roles = ["steward"] * (reading in (rejections, leaking, adopting))
             client = Recording(gateway.user(user, *roles, groups=[reading.__name__]))
             reading(client, world, seen)
             reading(client, world, seen)

@@ -181,6 +181,7 @@ def test_every_field_with_a_resolver_declares_its_guard():
         "decideAccessRequest": "DECIDE_ACCESS",
         **dict.fromkeys(["follow", "unfollow", "markRead", "markAllRead"], Guard.VISIBLE),
         "testChannel": Guard.ADMIN,
+        **dict.fromkeys(["reportSearch", "withdrawSearchReport"], Guard.VISIBLE),
         **dict.fromkeys(["requestAccess", "withdrawAccessRequest"], Guard.VISIBLE),
         **dict.fromkeys([*FOR_STEWARDS, "setOwnerContacts", "reconcileTags"], Guard.STEWARD),
         **dict.fromkeys(["cancelRequest", "recordView", "clearRecentlyViewed"], Guard.VISIBLE),

@@ -82,6 +82,7 @@ def test_one_catalog_that_is_down_leaves_the_rest_with_a_warning_for_those_who_s
         assert len(*reply["data"].values()) == count, reply
         assert [each["catalog"] for each in reply["extensions"]["warnings"]] == ["annex"]
     assert member.ask("{ lineageCoverage { isExact } }") == [{"isExact": False}]
+    assert admin.ask("{ accessRequestTimes { isExact } }") == {"isExact": False}
     assert member.ask("{ catalogWarnings { code catalog } }") == [warning]
     assert member.ask("{ landing { catalog { name } } }") == {"catalog": {"name": "lake"}}
     for field in ("models", "unmatchedNames"):

@@ -22,6 +22,7 @@ from lakegraph.store.installation import take_lease
 from lakegraph.store.quality import RESULT, RUN
 from lakegraph.store.store import Store
 from lakegraph.store.tables import (
+    activity,
     changes,
     counted_queries,
     deliveries,
@@ -32,6 +33,7 @@ from lakegraph.store.tables import (
     quality_runs,
     query_shapes,
     reads,
+    reported_searches,
 )
 from lakegraph.store.transaction import Transaction
 
@@ -85,6 +87,14 @@ def _old_query_ids(cutoff: datetime) -> Select[Any]:
 def _old_days(cutoff: datetime) -> Select[Any]:
     """Select the days whose reads may be gone, which then no longer count as observed."""
     return select(observed_days.c.id).where(observed_days.c.first_at <= cutoff)
+
+
+def _old_activity(cutoff: datetime) -> Select[Any]:
+    return select(activity.c.id).where(activity.c.day <= cutoff)
+
+
+def _old_reported_searches(cutoff: datetime) -> Select[Any]:
+    return select(reported_searches.c.id).where(reported_searches.c.day <= cutoff)
 
 
 def _old_incidents(cutoff: datetime) -> Select[Any]:
@@ -153,6 +163,8 @@ class Pruner:
             ("query shapes", query_shapes, _unread_shapes, settings.usage_days),
             ("query ids", counted_queries, _old_query_ids, settings.usage_days),
             ("observed days", observed_days, _old_days, settings.usage_days),
+            ("activity", activity, _old_activity, settings.activity_days),
+            ("searches", reported_searches, _old_reported_searches, settings.activity_days),
             ("notices", notices, _old_notices, settings.notice_days),
             ("changes", changes, _old_changes, settings.change_days),
         ):

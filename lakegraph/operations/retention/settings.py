@@ -14,6 +14,7 @@ Days = Annotated[float, Field(ge=0, le=36_500)]
 class RetentionSettings(Settings):
     run_days: Days = 180
     notice_days: Days = 180
+    activity_days: Days = 90
     incident_days: Days = 0
     quality_days: Days = 0
     usage_days: Days = 0

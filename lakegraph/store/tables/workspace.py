@@ -92,6 +92,28 @@ seen_memberships = define_table(
     UniqueConstraint("workspace", "username"),
 )
 
+# One row for each person who called on a day, and for each search.
+activity = define_table(
+    "activity",
+    required("workspace"),
+    required("kind"),
+    # The start of the UTC day.
+    required("day", Instant),
+    # A visit's person. A search's is a digest that leads to neither its person nor its text.
+    required("token"),
+    UniqueConstraint("workspace", "kind", "day", "token"),
+)
+
+# The words that people chose to send to the stewards.
+reported_searches = define_table(
+    "reported_searches",
+    required("workspace"),
+    required("person"),
+    required("text"),
+    required("day", Instant),
+    Index(None, "person"),
+)
+
 # The users and groups that an identity provider has sent over SCIM.
 provisioned_people = define_table(
     "provisioned_people",
