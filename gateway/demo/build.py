@@ -8,6 +8,7 @@ from pathlib import Path
 
 from gateway.config import Config, load_config
 from gateway.demo.events import events, manifest
+from gateway.demo.stewardship import add_stewardship
 from gateway.demo.tables import write_tables
 from gateway.execution import SCHEMA, RequestContext
 from gateway.wiring import open_installation
@@ -33,6 +34,7 @@ async def prepare_demo(state: Path) -> Config:
     unfinished, finished = state / ".demo-unfinished", state / ".demo"
     if not finished.exists():
         _lay_out(state, unfinished)
+        await add_stewardship(_config(state), state, ADMIN)
         await load_files(_config(state), state, ADMIN)
         unfinished.rename(finished)
     config = _config(state)
