@@ -7,6 +7,7 @@ import { Age } from "../ui/Time";
 import { Description } from "./Description";
 import { Domain, Tags, Terms } from "./Labels";
 import { Owners } from "./Owners";
+import { Properties } from "./Properties";
 import { Trust } from "./Trust";
 import { useAbout } from "./useAbout";
 
@@ -32,21 +33,13 @@ export function About({ urn, facts, status, children }: Props) {
         {children}
       </div>
       <aside className="about" aria-label="About">
-        {(facts || !!entity?.properties?.length) && (
+        {facts && (
           <section>
             <div className="section-heading">
               <h2>Details</h2>
               {status && <Age query={status} />}
             </div>
-            <dl className="facts">
-              {facts}
-              {entity?.properties?.map(({ definition, values }) => (
-                <div key={definition.name}>
-                  <dt>{definition.name}</dt>
-                  <dd>{values.join(", ")}</dd>
-                </div>
-              ))}
-            </dl>
+            <dl className="facts">{facts}</dl>
           </section>
         )}
         {entity && (
@@ -55,6 +48,7 @@ export function About({ urn, facts, status, children }: Props) {
             <Tags entity={entity} />
             <Terms entity={entity} />
             {!errorAt(query.errors, "domain") && <Domain entity={entity} />}
+            <Properties entity={entity} />
             <Trust entity={entity} />
           </>
         )}

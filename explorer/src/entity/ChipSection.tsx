@@ -1,24 +1,18 @@
 import { Plus, X } from "lucide-react";
-import { type ReactNode, useId } from "react";
+import type { ReactNode } from "react";
 
-import type { ApiError, Operation } from "../api/client";
-import { useGraph } from "../api/useGraph";
+import type { ApiError } from "../api/client";
 import { Button } from "../ui/Button";
 import { Form } from "../ui/Form";
 import { ActionError } from "../ui/Notice";
-import { useDebounced } from "../ui/useDebounced";
 import { useDraft } from "../ui/useDraft";
-
-/** A query for the names in use that hold some text. */
-type Names = Operation<{ names: { nodes: { name: string }[] } | null }, { text: string }>;
+import { NameInput, type Noun } from "./NameInput";
 
 interface Props {
   /** The entity that has the list. */
   urn: string;
   title: string;
-  /** One of them, in lower case: "tag". */
-  noun: string;
-  names: Names;
+  noun: Noun;
   refusal: string | undefined;
   adding: { running: boolean; error: ApiError | undefined };
   /** Resolves to something if it was added. */
@@ -35,7 +29,6 @@ export function ChipSection({
   urn,
   title,
   noun,
-  names,
   refusal,
   adding,
   onAdd,
@@ -43,10 +36,7 @@ export function ChipSection({
   error,
   children,
 }: Props) {
-  const id = useId();
   const [draft, setDraft] = useDraft<string>(`${noun} ${urn}`);
-  const text = useDebounced(draft ?? "");
-  const known = useGraph(names, { text }, { enabled: draft !== undefined, keepPrevious: true });
   return (
     <section aria-label={title}>
       <div className="section-heading">
@@ -71,21 +61,16 @@ export function ChipSection({
           >
             <div className="row">
               {fields}
-              <input
+              <NameInput
                 autoFocus
                 required
                 className="grow"
-                list={id}
+                noun={noun}
                 aria-label={`Name of the ${noun}`}
                 value={draft}
-                onChange={(event) => setDraft(event.target.value)}
+                onChange={setDraft}
               />
             </div>
-            <datalist id={id}>
-              {[...new Set(known.data?.names?.nodes.map(({ name }) => name))].map((name) => (
-                <option key={name} value={name} />
-              ))}
-            </datalist>
           </Form>
         )}
       </div>

@@ -1,4 +1,4 @@
-/** Tags, glossary terms and the domain. Each leads to a search for what else has it. */
+/** Tags, glossary terms and the domain. Each leads to what else has it. */
 
 import { useState } from "react";
 import { Link } from "react-router";
@@ -7,20 +7,12 @@ import { useAction } from "../api/useAction";
 
 import { graphql } from "../generated";
 import { searchPath } from "../search/facets";
+import { definitionPath } from "../stewardship/paths";
 import { announce, undoBy } from "../ui/Toast";
 import { Chips, ChipSection } from "./ChipSection";
 import type { Described } from "./useAbout";
 import { useRefusals } from "./useRefusals";
 
-const TAGS = graphql(`
-  query TagNames($text: String!) {
-    names: tags(nameContains: $text, first: 20) {
-      nodes {
-        name
-      }
-    }
-  }
-`);
 const ADD_TAGS = graphql(`
   mutation AddTags($input: TagsInput!) {
     addTags(input: $input) {
@@ -52,7 +44,6 @@ export function Tags({ entity: { urn, tags, tagSyncs } }: { entity: Described })
       urn={urn}
       title="Tags"
       noun="tag"
-      names={TAGS}
       refusal={refusal}
       adding={add}
       onAdd={(name) => add.run(of(name))}
@@ -71,15 +62,6 @@ export function Tags({ entity: { urn, tags, tagSyncs } }: { entity: Described })
   );
 }
 
-const TERMS = graphql(`
-  query TermNames($text: String!) {
-    names: glossaryTerms(nameContains: $text, first: 20) {
-      nodes {
-        name
-      }
-    }
-  }
-`);
 const ADD_TERMS = graphql(`
   mutation AddTerms($input: TermsInput!) {
     addTerms(input: $input) {
@@ -109,15 +91,14 @@ export function Terms({ entity: { urn, glossaryTerms } }: { entity: Described })
       urn={urn}
       title="Glossary terms"
       noun="term"
-      names={TERMS}
       refusal={refusal}
       adding={add}
       onAdd={(name) => add.run(of(name))}
       error={remove.error}
     >
       <Chips items={glossaryTerms} onRemove={refusal ? undefined : drop}>
-        {({ name, description }) => (
-          <Link to={searchPath("TERM", name)} title={description ?? undefined}>
+        {({ id, name, description }) => (
+          <Link to={definitionPath("term", id)} title={description ?? undefined}>
             {name}
           </Link>
         )}
@@ -126,15 +107,6 @@ export function Terms({ entity: { urn, glossaryTerms } }: { entity: Described })
   );
 }
 
-const DOMAINS = graphql(`
-  query DomainNames($text: String!) {
-    names: domains(nameContains: $text, first: 20) {
-      nodes {
-        name
-      }
-    }
-  }
-`);
 const SET_DOMAIN = graphql(`
   mutation SetDomain($input: SetDomainInput!) {
     setDomain(input: $input) {
@@ -168,7 +140,6 @@ export function Domain({ entity: { urn, domain } }: { entity: Described }) {
       urn={urn}
       title="Domain"
       noun="domain"
-      names={DOMAINS}
       refusal={refusal}
       adding={set}
       onAdd={(name) => change(set, name)}
@@ -178,7 +149,7 @@ export function Domain({ entity: { urn, domain } }: { entity: Described }) {
         items={domain ? [domain] : []}
         onRemove={refusal || isInherited ? undefined : () => change(unset, null)}
       >
-        {({ name }) => <Link to={searchPath("DOMAIN", name)}>{name}</Link>}
+        {({ id, name }) => <Link to={definitionPath("domain", id)}>{name}</Link>}
       </Chips>
       {isInherited && (
         <p className="small muted" role="status">

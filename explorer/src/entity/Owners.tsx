@@ -1,26 +1,17 @@
-import { Check, User, Users, X } from "lucide-react";
+import { Check, X } from "lucide-react";
 import { useState } from "react";
 
 import { useAction } from "../api/useAction";
 import { graphql } from "../generated";
 import type { HolderFragment, OwnerInput, OwnerKind } from "../generated/graphql";
 import { Button } from "../ui/Button";
-import { ExternalLink } from "../ui/ExternalLink";
 import { sentence } from "../ui/format";
 import { announce, undoBy } from "../ui/Toast";
 import { Chips, ChipSection } from "./ChipSection";
+import { ContactLink, OwnerKindSelect, OwnerLink } from "./OwnerLink";
 import type { Described } from "./useAbout";
 import { useRefusals } from "./useRefusals";
 
-const OWNERS = graphql(`
-  query OwnerNames($text: String!) {
-    names: owners(nameContains: $text, first: 20) {
-      nodes {
-        name
-      }
-    }
-  }
-`);
 const ADD = graphql(`
   mutation AddOwners($input: OwnersInput!) {
     addOwners(input: $input) {
@@ -73,25 +64,15 @@ export function Owners({ entity }: { entity: Described }) {
       urn={entity.urn}
       title="Owners"
       noun="owner"
-      names={OWNERS}
       refusal={refusal}
       adding={add}
       onAdd={(name) => add.run(of({ kind, name }))}
       error={remove.error ?? accept.error ?? reject.error}
-      fields={
-        <select
-          aria-label="Kind of owner"
-          value={kind}
-          onChange={(event) => setKind(event.target.value as OwnerKind)}
-        >
-          <option value="USER">User</option>
-          <option value="GROUP">Group</option>
-        </select>
-      }
+      fields={<OwnerKindSelect label="Kind of owner" kind={kind} onChange={setKind} />}
     >
       <div className="wrap">
         <Chips items={holder.owners} onRemove={refusal || !isOwn ? undefined : drop}>
-          {(owner) => <Name {...owner} />}
+          {(owner) => <OwnerLink owner={owner} />}
         </Chips>
         {!isOwn && <span className="small muted">through {holder.name}</span>}
       </div>
@@ -102,8 +83,7 @@ export function Owners({ entity }: { entity: Described }) {
             className="small muted truncate"
             title={`To reach ${owner.name}`}
           >
-            {sentence(kind)}:{" "}
-            <ExternalLink href={kind === "EMAIL" ? `mailto:${value}` : value}>{value}</ExternalLink>
+            {sentence(kind)}: <ContactLink kind={kind} value={value} />
           </p>
         )),
       )}
@@ -131,20 +111,15 @@ export function Owners({ entity }: { entity: Described }) {
   );
 }
 
-function Name({ kind, name }: OwnerInput) {
-  const Icon = kind === "GROUP" ? Users : User;
-  return (
-    <>
-      <Icon size={12} role="img" aria-label={sentence(kind)} />
-      <span>{name}</span>
-    </>
-  );
-}
-
 /** The entity itself, unless it has no owner and something that holds it has. */
 function nearestOwned(entity: Described): HolderFragment {
   const holders: HolderFragment[] = [entity];
   if (entity.__typename === "Table") holders.push(entity.schema, entity.schema.catalog);
   if (entity.__typename === "Schema") holders.push(entity.catalog);
+  if (entity.__typename === "Column") {
+    const { dataset } = entity;
+    holders.push(dataset);
+    if (dataset.__typename === "Table") holders.push(dataset.schema, dataset.schema.catalog);
+  }
   return holders.find(({ owners }) => owners?.length !== 0) ?? entity;
 }

@@ -5,6 +5,7 @@ import { graphql } from "../generated";
 import { Button } from "../ui/Button";
 import { Dialog } from "../ui/Dialog";
 import { Form, Labelled } from "../ui/Form";
+import { ActionError } from "../ui/Notice";
 import { StaleEdit } from "../ui/StaleEdit";
 import { Ago } from "../ui/Time";
 import { useDraft } from "../ui/useDraft";
@@ -26,9 +27,18 @@ const DEPRECATE = graphql(`
   }
 `);
 
-/** Certification and deprecation. */
+const CONFIRM = graphql(`
+  mutation ConfirmOwnership($urn: String!) {
+    confirmOwnership(input: { ref: { urn: $urn } }) {
+      __typename
+    }
+  }
+`);
+
+/** Certification, deprecation, and the confirmation that the metadata is still right. */
 export function Trust({ entity }: { entity: Described }) {
-  const { urn, certification, deprecation } = entity;
+  const { urn, certification, confirmation, deprecation } = entity;
+  const confirm = useAction(CONFIRM);
   const [open, setOpen] = useState<"certify" | "deprecate">();
   const refusal = useRefusals(urn);
   const close = () => setOpen(undefined);
@@ -39,6 +49,11 @@ export function Trust({ entity }: { entity: Described }) {
           Certified by {certification.actor} <Ago at={certification.at} />. {certification.note}
         </p>
       )}
+      {confirmation && (
+        <p className="small muted">
+          Confirmed as still right by {confirmation.actor} <Ago at={confirmation.at} />.
+        </p>
+      )}
       <div className="wrap">
         <Button disabledReason={refusal("CERTIFY")} onClick={() => setOpen("certify")}>
           {certification ? "Uncertify" : "Certify"}
@@ -46,7 +61,15 @@ export function Trust({ entity }: { entity: Described }) {
         <Button disabledReason={refusal("EDIT_METADATA")} onClick={() => setOpen("deprecate")}>
           {deprecation ? "Undeprecate" : "Deprecate"}
         </Button>
+        <Button
+          disabledReason={refusal("EDIT_METADATA")}
+          title="Records that its owners and metadata are still right"
+          onClick={() => void confirm.run({ urn })}
+        >
+          Still right
+        </Button>
       </div>
+      <ActionError error={confirm.error} />
       {open === "certify" && <Certify entity={entity} onClose={close} />}
       {open === "deprecate" && <Deprecate entity={entity} onClose={close} />}
     </section>

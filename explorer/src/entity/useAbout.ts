@@ -40,17 +40,23 @@ const ABOUT = graphql(`
         problem
       }
       glossaryTerms {
+        id
         name
         description
       }
       domain {
+        id
         name
       }
       properties {
         definition {
-          name
+          ...PropertyShape
         }
         values
+      }
+      confirmation {
+        actor
+        at
       }
       certification {
         actor
@@ -61,6 +67,20 @@ const ABOUT = graphql(`
         actor
         at
         note
+      }
+      ... on Column {
+        dataset {
+          __typename
+          ...Holder
+          ... on Table {
+            schema {
+              ...Holder
+              catalog {
+                ...Holder
+              }
+            }
+          }
+        }
       }
       ... on Schema {
         catalog {

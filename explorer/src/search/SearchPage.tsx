@@ -1,23 +1,20 @@
-import { ListFilter, SearchX } from "lucide-react";
+import { ListChecks, ListFilter, SearchX } from "lucide-react";
 import { useState } from "react";
 import { useSearchParams } from "react-router";
 
 import { useGraph } from "../api/useGraph";
 import { usePages } from "../api/usePages";
-import { Host } from "../entity/Host";
-import { Standing } from "../entity/Standing";
 import { graphql } from "../generated";
 import type { FacetField, SearchQuery } from "../generated/graphql";
 import { Button } from "../ui/Button";
-import { EntityLink } from "../ui/EntityLink";
-import { counted, titleOf } from "../ui/format";
-import { KindIcon, KINDS } from "../ui/KindIcon";
-import { Excerpt } from "../ui/Markdown";
+import { counted } from "../ui/format";
 import { More } from "../ui/More";
 import { Empty, Notice } from "../ui/Notice";
 import { Panel } from "../ui/Panel";
-import { platformOf } from "../ui/platforms";
-import { chosen, FACETS, filterOf, isYesOrNo, labelOf } from "./facets";
+import { BulkEdit, useSelection } from "./BulkEdit";
+import { chosen, FACETS, filterOf, isYesOrNo, labelOf, NESTED } from "./facets";
+import { Hits } from "./Hits";
+import { ReportSearch } from "./ReportSearch";
 
 graphql(`
   fragment FacetCounts on Facet {
@@ -49,20 +46,7 @@ const SEARCH = graphql(`
       totalIsExact
       truncated
       nodes {
-        reasons
-        entity {
-          urn
-          kind
-          name
-          qualifiedName
-          platform
-          ...Hosted
-          description
-          tags {
-            name
-          }
-          ...Standing
-        }
+        ...Hit
       }
       facets(first: $values) {
         ...FacetCounts
@@ -96,8 +80,11 @@ export function SearchPage() {
   const results = pages.data?.search;
   const quality = useGraph(QUALITY, { text, filter: filterOf(params) }, { keepPrevious: true });
   const facets = [...(results?.facets ?? []), ...(quality.data?.search?.facets ?? [])];
+  const selection = useSelection();
   const total = results?.totalCount;
-  const heading = text ? `Results for “${text}”` : "Everything you can see";
+  const isFiltered = FIELDS.some((field) => chosen(params, field).length);
+  const listing = isFiltered ? "Filtered results" : "Everything you can see";
+  const heading = text ? `Results for “${text}”` : listing;
   return (
     <div className="page">
       <title>{`${text || "Search"} · Lakegraph`}</title>
@@ -114,49 +101,59 @@ export function SearchPage() {
             Filters
           </Button>
         </div>
-        <Panel
-          query={pages}
-          what="results"
-          select={(data) => data.search}
-          toolbar={
-            <>
-              <span className="muted" role="status">
-                {typeof total === "number" &&
-                  `${results?.totalIsExact ? "" : "At least "}${counted(total, "result")}`}
-              </span>
-              {FIELDS.some((field) => chosen(params, field).length) && (
-                <Button onClick={() => setParams({ q: text })}>Clear filters</Button>
-              )}
-            </>
-          }
-        >
-          {({ truncated }) => (
-            <>
-              {truncated && (
-                <Notice tone="warning">
-                  Too much matched to check it all, so some columns and jobs are left out. Add a
-                  word or a filter.
-                </Notice>
-              )}
-              {pages.nodes.length ? (
-                <ol className="hits" aria-label="Results">
-                  {pages.nodes.map((hit) => (
-                    <Hit key={hit.entity.urn} {...hit} />
-                  ))}
-                </ol>
-              ) : (
-                <Empty icon={SearchX} title="Nothing matches">
-                  Search covers only what you may see. Try fewer words or filters.
-                </Empty>
-              )}
-              <More pages={pages} />
-            </>
+        <div className="stack results">
+          {selection.names && (
+            <BulkEdit selection={selection} text={text} filter={filterOf(params)} />
           )}
-        </Panel>
+          <Panel
+            query={pages}
+            what="results"
+            select={(data) => data.search}
+            toolbar={
+              <>
+                <span className="muted" role="status">
+                  {typeof total === "number" &&
+                    `${results?.totalIsExact ? "" : "At least "}${counted(total, "result")}`}
+                </span>
+                {isFiltered && (
+                  <Button onClick={() => setParams({ q: text })}>Clear filters</Button>
+                )}
+                {!selection.names && pages.nodes.length > 0 && (
+                  <Button icon={ListChecks} onClick={() => selection.set({})}>
+                    Edit several
+                  </Button>
+                )}
+              </>
+            }
+          >
+            {({ truncated }) => (
+              <>
+                {truncated && (
+                  <Notice tone="warning">
+                    Too much matched to check it all, so some columns and jobs are left out. Add a
+                    word or a filter.
+                  </Notice>
+                )}
+                {pages.nodes.length ? (
+                  <Hits label="Results" hits={pages.nodes} selection={selection} />
+                ) : (
+                  <Empty icon={SearchX} title="Nothing matches">
+                    Search covers only what you may see. Try fewer words or filters.
+                    {text.trim() && <ReportSearch key={text} text={text} />}
+                  </Empty>
+                )}
+                <More pages={pages} />
+              </>
+            )}
+          </Panel>
+        </div>
         <aside className={hasFilters ? "stack open" : "stack"} aria-label="Filters">
           {FIELDS.map((field) => (
             <Facet key={field} field={field} counts={facets.find((each) => each.field === field)} />
           ))}
+          {params.has(NESTED) && (params.has("term") || params.has("domain")) && (
+            <p className="muted small">A term or domain also finds what is under it.</p>
+          )}
           {values === FEW_VALUES && facets.some(({ hasMore }) => hasMore) && (
             <Button onClick={() => setValues(MANY_VALUES)}>More values</Button>
           )}
@@ -166,35 +163,6 @@ export function SearchPage() {
         </aside>
       </div>
     </div>
-  );
-}
-
-function Hit({ entity, reasons }: Results["nodes"][number]) {
-  return (
-    <li>
-      <KindIcon kind={entity.kind} size={16} />
-      <div className="grow">
-        <div className="wrap">
-          <EntityLink urn={entity.urn}>{titleOf(entity)}</EntityLink>
-          <Host of={entity} />
-          <Standing entity={entity} />
-          {entity.tags?.map(({ name }) => (
-            <span key={name} className="badge">
-              {name}
-            </span>
-          ))}
-          <span className="muted small push">
-            {KINDS[entity.kind].label} · {platformOf(entity.platform).label}
-          </span>
-        </div>
-        {entity.description && (
-          <p className="truncate">
-            <Excerpt>{entity.description}</Excerpt>
-          </p>
-        )}
-        <p className="muted small">{reasons.join(" ")}</p>
-      </div>
-    </li>
   );
 }
 

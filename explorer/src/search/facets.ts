@@ -24,6 +24,9 @@ export const FACETS: Record<FacetField, string> = {
   QUALITY: "Quality",
 };
 
+/** The parameter by which a term or domain also stands for those under it. */
+export const NESTED = "nested";
+
 export const isYesOrNo = (field: FacetField) => field === "CERTIFIED" || field === "DEPRECATED";
 
 export function chosen(params: URLSearchParams, field: FacetField): string[] {
@@ -44,6 +47,7 @@ export function filterOf(params: URLSearchParams): SearchFilter {
     terms: chosen(params, "TERM"),
     certified: flag("CERTIFIED"),
     deprecated: flag("DEPRECATED"),
+    includeNested: params.has(NESTED),
   };
 }
 

@@ -1,14 +1,19 @@
 import { ChevronRight, Pencil } from "lucide-react";
 import { useEffect, useRef, useState } from "react";
+import { Link } from "react-router";
 
 import { narrow } from "../api/narrow";
 import { useGraph } from "../api/useGraph";
 import { usePages } from "../api/usePages";
 import { Description } from "../entity/Description";
 import { Tags, Terms } from "../entity/Labels";
+import { OwnerChips } from "../entity/OwnerLink";
+import { Owners } from "../entity/Owners";
+import { Properties } from "../entity/Properties";
 import { useAbout } from "../entity/useAbout";
 import { graphql } from "../generated";
 import type { ColumnRowFragment, ColumnsQuery } from "../generated/graphql";
+import { definitionPath } from "../stewardship/paths";
 import { Button } from "../ui/Button";
 import { FilterBox, useFilter } from "../ui/FilterBox";
 import { Markdown } from "../ui/Markdown";
@@ -30,6 +35,11 @@ graphql(`
       name
     }
     glossaryTerms {
+      id
+      name
+    }
+    owners {
+      kind
       name
     }
     fields {
@@ -181,11 +191,12 @@ function Rows({ column, depth }: { column: Column; depth: number }) {
                 {name}
               </span>
             ))}
-            {column.glossaryTerms?.map(({ name }) => (
-              <span key={name} className="badge info">
+            {column.glossaryTerms?.map(({ id, name }) => (
+              <Link key={id} to={definitionPath("term", id)} className="badge info">
                 {name}
-              </span>
+              </Link>
             ))}
+            {!!column.owners?.length && <OwnerChips owners={column.owners} />}
           </div>
         </td>
         <td>
@@ -228,6 +239,8 @@ function Details({ urn }: { urn: string }) {
           <Description entity={entity} />
           <Tags entity={entity} />
           <Terms entity={entity} />
+          <Owners entity={entity} />
+          <Properties entity={entity} />
         </div>
       )}
     </Panel>
