@@ -8,7 +8,7 @@ from importlib import import_module
 from benchmarks.servers import STATE
 
 USUAL = ("commands", "mix", "operations", "rentgen", "history", "strain", "sources", "uploads")
-USUAL += ("trino", "listener", "repairs", "scripts", "diffs", "leaks", "alerts")
+USUAL += ("trino", "listener", "repairs", "scripts", "diffs", "leaks", "alerts", "adoption")
 USUAL += ("monitors", "detection", "quality", "declared", "files", "clients", "lookups", "demo")
 LARGE = ("replies", "listing", "impact", "check", "latency", "search", "ingest", "crowd", "soak")
 

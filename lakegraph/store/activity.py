@@ -9,7 +9,7 @@ from datetime import datetime, timedelta
 from enum import StrEnum
 from typing import NamedTuple
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, distinct, func, select
 
 from lakegraph.model.adoption import ActiveDay, Adoption, today
 from lakegraph.model.batches import grouped
@@ -96,9 +96,15 @@ def _read_adoption(
     # Before the first record, nobody was counted. Such a day is left out, and not shown as zero.
     start = max(start, db.scalar(select(func.min(_A.day)).where(is_visit)) or today())
     recent = [act for act in unsaved if act.day >= start]
-    stored = db.execute(select(_A.day, _A.token).where(is_visit, _A.day >= start))
-    visits = {*map(tuple, stored), *((a.day, a.token) for a in recent if a.kind == Kind.VISIT)}
+    visits = {(act.day, act.token) for act in recent if act.kind == Kind.VISIT}
+    callers = {person for _, person in visits}
+    in_period, is_callers = is_visit & (_A.day >= start), among(_A.token, callers)
+    visits.update(map(tuple, db.execute(select(_A.day, _A.token).where(in_period, is_callers))))
     by_day = Counter(day for day, _ in visits)
+    of_others = select(_A.day, func.count()).where(in_period, ~is_callers).group_by(_A.day)
+    for day, user_count in db.execute(of_others):
+        by_day[day] += user_count
+    others = select(func.count(distinct(_A.token))).where(in_period, ~is_callers)
     days = (start + timedelta(days=number) for number in range((today() - start).days + 1))
 
     def count(kind: Kind) -> int:
@@ -110,7 +116,7 @@ def _read_adoption(
     empty = count(Kind.EMPTY_SEARCH)
     return Adoption(
         days=[ActiveDay(day, by_day[day]) for day in days],
-        active_user_count=len({person for _, person in visits}),
+        active_user_count=len(callers) + db.execute(others).scalar_one(),
         search_count=count(Kind.SEARCH) + empty,
         empty_search_count=empty,
     )

@@ -59,12 +59,12 @@ export function ChipSection({
             onSubmit={async () => (await onAdd(draft.trim())) && setDraft(undefined)}
             onCancel={() => setDraft(undefined)}
           >
-            <div className="row">
+            <div className="wrap">
               {fields}
               <NameInput
                 autoFocus
                 required
-                className="grow"
+                className="name-input"
                 noun={noun}
                 aria-label={`Name of the ${noun}`}
                 value={draft}

@@ -139,7 +139,9 @@ export function SearchPage() {
                 ) : (
                   <Empty icon={SearchX} title="Nothing matches">
                     Search covers only what you may see. Try fewer words or filters.
-                    {text.trim() && <ReportSearch key={text} text={text} />}
+                    {text.trim() && !pages.warnings?.length && (
+                      <ReportSearch key={text} text={text} />
+                    )}
                   </Empty>
                 )}
                 <More pages={pages} />

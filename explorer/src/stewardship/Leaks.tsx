@@ -50,6 +50,7 @@ const LEAKS = graphql(`
         nameCount
       }
       warnings {
+        source
         message
       }
       nodes {
@@ -189,7 +190,7 @@ function Summary({ report, listsAccepted }: SummaryProps) {
             `, and ${nameCount - names.length} more. Check one schema or table at a time to see those.`}
         </Notice>
       ))}
-      <Warnings messages={warnings.map(({ message }) => message)} />
+      <Warnings messages={warnings.map(({ source, message }) => `${source}: ${message}`)} />
     </>
   );
 }

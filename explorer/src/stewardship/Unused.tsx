@@ -17,6 +17,7 @@ const UNUSED = graphql(`
     unusedDatasets(days: $days, first: 50, after: $after) {
       unobservedCatalogs
       sourceWarnings {
+        source
         message
       }
       nodes {
@@ -73,7 +74,9 @@ export function Unused() {
               query log.
             </Notice>
           )}
-          <Warnings messages={sourceWarnings.map(({ message }) => message)} />
+          <Warnings
+            messages={sourceWarnings.map(({ source, message }) => `${source}: ${message}`)}
+          />
           {pages.nodes.length ? (
             <Table aria-label="Unused data" headings={["Table", "Unused", "Owners", "Observed on"]}>
               {pages.nodes.map(({ dataset, isWhole, columns, observed }) => (
