@@ -10,6 +10,7 @@ from gateway.config import Config, load_config
 from gateway.demo.events import events, manifest
 from gateway.demo.operations import add_operations
 from gateway.demo.set_up import add_set_up
+from gateway.demo.stewardship import add_stewardship
 from gateway.demo.tables import write_tables
 from gateway.execution import SCHEMA, RequestContext
 from gateway.wiring import open_installation
@@ -35,6 +36,7 @@ async def prepare_demo(state: Path) -> Config:
     unfinished, finished = state / ".demo-unfinished", state / ".demo"
     if not finished.exists():
         _lay_out(state, unfinished)
+        await add_stewardship(_config(state), state, ADMIN)
         await load_files(_config(state), state, ADMIN)
         await add_operations(_config(state), state, ADMIN)
         await add_set_up(state, _config, *PEOPLE.values())
