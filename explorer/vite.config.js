@@ -18,5 +18,5 @@ export default defineConfig({
     reportCompressedSize: false,
     chunkSizeWarningLimit: 1000,
   },
-  server: { proxy: { "^/graphql$": gateway, "/explorer.json": gateway } },
+  server: { proxy: { "^/graphql$": gateway, "/explorer.json": gateway, "/api/": gateway } },
 });

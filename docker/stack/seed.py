@@ -17,8 +17,9 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
 from gateway.cli.init import LISTENER_FILE, write_listener_file
-from gateway.config import load_config
+from gateway.config import Config, load_config
 from gateway.demo.build import ADMIN, load_files, write_files
+from gateway.demo.steps import open_steps
 from gateway.demo.tables import TABLES
 from lakegraph.connectors.trino.client import TrinoClient
 from lakegraph.connectors.trino.settings import TrinoSettings
@@ -46,7 +47,12 @@ def load() -> None:
     engine = config.engines["trino"]
     with closing(TrinoClient(cast("TrinoSettings", engine.settings), engine.context)) as trino:
         asyncio.run(_register_tables(trino))
-    asyncio.run(load_files(config, DEMO, ABSENT_ADMIN))
+    asyncio.run(_load_files(config))
+
+
+async def _load_files(config: Config) -> None:
+    async with open_steps(config, DEMO, ABSENT_ADMIN) as steps:
+        await load_files(steps)
 
 
 async def _register_tables(trino: TrinoClient) -> None:

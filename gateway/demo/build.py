@@ -10,24 +10,19 @@ from gateway.config import Config, load_config
 from gateway.demo.events import events, manifest
 from gateway.demo.operations import add_operations
 from gateway.demo.set_up import add_set_up
+from gateway.demo.steps import FOLDER, Steps, open_steps
 from gateway.demo.stewardship import add_stewardship
 from gateway.demo.tables import write_tables
-from gateway.execution import SCHEMA, RequestContext
-from gateway.wiring import open_installation
 from lakegraph.model.caller import Caller, Role
-from lakegraph.model.errors import BadInput, LakegraphError
-from lakegraph.runtime.plugins import validate_section
-from lakegraph.sources.registry import SOURCE_KINDS
+from lakegraph.model.errors import BadInput
 from lakegraph.store.store import Store
 
-FOLDER = Path(__file__).parent
 EXAMPLES = FOLDER / "examples.graphql"
 ADMIN = Caller("admin", roles=(Role.PLATFORM_ADMIN,), groups=("data-platform",))
+ANALYST = Caller("analyst", groups=("analytics",))
 PEOPLE = {
     "admin, who sees and may edit everything": ADMIN,
-    "analyst, who sees curated and marts, and no ssn column": Caller(
-        "analyst", groups=("analytics",)
-    ),
+    "analyst, who sees curated and marts, and no ssn column": ANALYST,
 }
 
 
@@ -36,10 +31,11 @@ async def prepare_demo(state: Path) -> Config:
     unfinished, finished = state / ".demo-unfinished", state / ".demo"
     if not finished.exists():
         _lay_out(state, unfinished)
-        await add_stewardship(_config(state), state, ADMIN)
-        await load_files(_config(state), state, ADMIN)
-        await add_operations(_config(state), state, ADMIN)
-        await add_set_up(state, _config, *PEOPLE.values())
+        async with open_steps(_config(state), state, ADMIN) as steps:
+            await add_stewardship(steps)
+            await load_files(steps)
+            await add_operations(steps)
+            await add_set_up(steps, ANALYST)
         unfinished.rename(finished)
     config = _config(state)
     # The server would bury the refusal of a newer store in a traceback.
@@ -76,24 +72,13 @@ def write_files(state: Path) -> None:
     (state / "events.jsonl").write_text("".join(lines))
 
 
-async def load_files(config: Config, state: Path, admin: Caller) -> None:
-    section = {"kind": "openlineage", "path": state / "events.jsonl"}
-    async with open_installation(config) as installation:
-        services = installation.services
-        settings = validate_section(SOURCE_KINDS, section, Path())
-        posted = await installation.sources.ingested("openlineage", [settings])
-        # Each source can map the columns that the earlier ones reported.
-        lake, *tools = await services.catalog.syncs.syncables()
-        problems = [
-            line
-            for each in (lake, posted, *tools)
-            for line in (await services.catalog.syncs.run(each)).failures
-        ]
-        for person in PEOPLE.values():
-            services.workspaces.people.note(person)
-        await services.workspaces.people.save()
-        curation = (FOLDER / "curation.graphql").read_text(encoding="utf-8")
-        result = await SCHEMA.execute(curation, context_value=RequestContext(installation, admin))
-        problems += [error.message for error in result.errors or ()]
-    if problems:
-        raise LakegraphError(f"The demo could not be built: {' '.join(problems)}")
+async def load_files(steps: Steps) -> None:
+    # Each source can map the columns that the earlier ones reported.
+    await steps.sync_lake()
+    await steps.ingest("openlineage", {"kind": "openlineage", "path": steps.state / "events.jsonl"})
+    await steps.sync_sources()
+    people = steps.installation.services.workspaces.people
+    for person in PEOPLE.values():
+        people.note(person)
+    await people.save()
+    await steps.ask("curation.graphql")

@@ -24,24 +24,36 @@ const CHANGES = graphql(`
   }
 `);
 
-interface Props {
-  /** The entity, and the kind of change, by which the log tells who made it. */
-  urn: string;
-  action: ChangeAction;
-  /** The logged value that it must have, for what a source can change with no entry in the log. */
-  after?: unknown;
+export interface StaleChoice {
   onKeep: () => void;
   onDiscard: () => void;
   /** What they changed. */
   children: ReactNode;
 }
 
-/** For a `Form`'s `stale`: who changed what under a draft, and the two ways on. */
-export function StaleEdit({ urn, action, after, onKeep, onDiscard, children }: Props) {
+interface Props extends StaleChoice {
+  /** The entity, and the kind of change, by which the log tells who made it. */
+  urn: string;
+  action: ChangeAction;
+  /** The logged value that it must have, for what a source can change with no entry in the log. */
+  after?: unknown;
+}
+
+/** For a `Form`'s `stale`: who changed what under a draft, by the change log. */
+export function StaleEdit({ urn, action, after, ...choice }: Props) {
   const latest = useGraph(CHANGES, { urn }).data?.changes?.nodes.find(
     (each) => each.action === action && each.entity?.urn === urn,
   );
   const change = after === undefined || latest?.after === after ? latest : undefined;
+  return <StaleNotice change={change} {...choice} />;
+}
+
+interface NoticeProps extends StaleChoice {
+  change: { actor: string | null; at: string } | undefined;
+}
+
+/** A change that was made under a draft, and the two ways on. */
+export function StaleNotice({ change, onKeep, onDiscard, children }: NoticeProps) {
   return (
     <div ref={useAttention(true)} tabIndex={-1}>
       <Notice tone="warning">
