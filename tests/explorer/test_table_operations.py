@@ -160,7 +160,7 @@ def test_the_pages_of_operations_fit_narrow_windows(visit, admin):
             # The tree does not close by itself when the window shrinks.
             page.locator(".sidebar").evaluate("(tree) => tree.hidden = innerWidth < 900")
             expect(page.locator(".progress, [aria-busy=true]")).to_have_count(0)
-            if is_pictured:
+            if is_pictured or width == 960:
                 check_accessibility(page, f"{width}-{name}")
             assert page.evaluate(OUT_OF_WINDOW.replace("#root", "main")) == [], (name, width)
 

@@ -4,8 +4,8 @@ import { type ApiError, Failure, type Operation, request } from "./client";
 import { errorsOf } from "./useGraph";
 
 export interface Task {
-  /** Does nothing while other work of this task is under way. */
-  run: (work: () => Promise<unknown>) => Promise<void>;
+  /** Resolves to whether it succeeded. It does nothing while other work of this task is under way. */
+  run: (work: () => Promise<unknown>) => Promise<boolean>;
   running: boolean;
   error: ApiError | undefined;
   forgetError: () => void;
@@ -17,13 +17,18 @@ export function useTask(): Task {
   const [running, setRunning] = useState(false);
   const [error, setError] = useState<ApiError>();
   async function run(work: () => Promise<unknown>) {
-    if (isUnderWay.current) return;
+    if (isUnderWay.current) return false;
     isUnderWay.current = true;
     setRunning(true);
     setError(undefined);
-    await work().catch((thrown: Error) => setError(errorsOf(thrown)[0]));
+    const failed = await work().then(
+      () => undefined,
+      (thrown: Error) => errorsOf(thrown)[0],
+    );
     isUnderWay.current = false;
     setRunning(false);
+    setError(failed);
+    return !failed;
   }
   return { run, running, error, forgetError: () => setError(undefined) };
 }

@@ -167,8 +167,10 @@ function Shares({ counts, total, by }: { counts: Counted; total: number; by: Gro
         </Table>
       )}
       {groups?.hasMore && <p className="muted">The 1,000 with the most datasets are listed.</p>}
-      {groups?.values.length === 0 && (
+      {groups?.values.length === 0 ? (
         <p className="muted">None of them has any {FACETS[by].toLowerCase()} yet.</p>
+      ) : (
+        by === "DOMAIN" && <p className="muted">Datasets with no domain are in no row.</p>
       )}
     </>
   );

@@ -1,5 +1,5 @@
 import { useGraph } from "../../api/useGraph";
-import { step } from "../../api/useSteps";
+import { answer } from "../../api/useTask";
 import { graphql } from "../../generated";
 import type { BindingDrift, BindingStatesQuery } from "../../generated/graphql";
 import { reloadTree } from "../../tree/useRows";
@@ -93,7 +93,7 @@ function Row({ catalog, binding, state, start, mine }: RowProps) {
 
   async function switchToIt() {
     const target = { ...input, schema: start?.schema?.name, isDefault: start?.isDefault };
-    if (!(await use.run(() => step(SET_TARGET, { input: target })))) return;
+    if (!(await use.run(() => answer(SET_TARGET, { input: target })))) return;
     const undo = current
       ? undoBy(SET_TARGET, { input: { ...target, engine: current.engine.name } })
       : undoBy(REMOVE_TARGET, { input: { catalog: catalog.name } });
@@ -102,12 +102,12 @@ function Row({ catalog, binding, state, start, mine }: RowProps) {
     );
   }
   async function createAgain() {
-    await step(REPAIR_BINDING, { input });
+    await answer(REPAIR_BINDING, { input });
     announce(`Created ${nameInEngine} again in ${input.engine}.`);
   }
   async function takeOut() {
-    if (current === binding) await step(REMOVE_TARGET, { input: { catalog: catalog.name } });
-    await step(UNBIND_CATALOG, { input });
+    if (current === binding) await answer(REMOVE_TARGET, { input: { catalog: catalog.name } });
+    await answer(UNBIND_CATALOG, { input });
     announce(`Took ${catalog.name} out of ${input.engine}.`);
   }
   return (

@@ -1,5 +1,5 @@
 import { useGraph } from "../../api/useGraph";
-import { step } from "../../api/useSteps";
+import { answer } from "../../api/useTask";
 import { graphql } from "../../generated";
 import type { TableFormat } from "../../generated/graphql";
 import { Form, Labelled } from "../../ui/Form";
@@ -59,7 +59,7 @@ export function CatalogForm({ connection, connector, engines, draft, onChange }:
   async function serve() {
     if (!existing) {
       const input = { name: catalog, connection: connection.name, tableFormat };
-      await step(CREATE_CATALOG, { input });
+      await answer(CREATE_CATALOG, { input });
     }
     if (!engine) return;
     const input = {
@@ -70,10 +70,10 @@ export function CatalogForm({ connection, connector, engines, draft, onChange }:
       properties: !isAdopted && texts.properties ? pairsOf(texts.properties) : null,
     };
     try {
-      await step(BIND_CATALOG, { input });
+      await answer(BIND_CATALOG, { input });
     } catch (failure) {
       // Left registered, its name could no longer be corrected here.
-      if (!existing) await step(DELETE_CATALOG, { input: { name: catalog } }).catch(() => {});
+      if (!existing) await answer(DELETE_CATALOG, { input: { name: catalog } }).catch(() => {});
       throw failure;
     }
   }

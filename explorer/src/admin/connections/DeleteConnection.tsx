@@ -1,7 +1,7 @@
 import { Trash2 } from "lucide-react";
 import { useNavigate } from "react-router";
 
-import { step } from "../../api/useSteps";
+import { answer } from "../../api/useTask";
 import { announce } from "../../ui/Toast";
 import { useDraft } from "../../ui/useDraft";
 import { Confirm } from "../Confirm";
@@ -31,13 +31,13 @@ export function DeleteConnection({ connection }: { connection: Connection }) {
   async function takeApart() {
     for (const { catalog, engine, mode, workspaces } of bindings) {
       for (const workspace of workspaces)
-        await step(REMOVE_TARGET, { input: { catalog, workspace } });
+        await answer(REMOVE_TARGET, { input: { catalog, workspace } });
       if (mode !== "NATIVE")
-        await step(UNBIND_CATALOG, { input: { catalog, engine: engine.name } });
+        await answer(UNBIND_CATALOG, { input: { catalog, engine: engine.name } });
     }
-    for (const name of own) await step(DELETE_CATALOG, { input: { name } });
-    if (engine) await step(DELETE_ENGINE, { input: { name: engine.name } });
-    await step(DELETE_CONNECTION, { input: { name } });
+    for (const name of own) await answer(DELETE_CATALOG, { input: { name } });
+    if (engine) await answer(DELETE_ENGINE, { input: { name: engine.name } });
+    await answer(DELETE_CONNECTION, { input: { name } });
     setDraft(undefined);
     void navigate("/admin", { replace: true });
     announce(`Deleted the connection ${name}.`);

@@ -1,6 +1,6 @@
 import { Link } from "react-router";
 
-import { step } from "../../api/useSteps";
+import { answer } from "../../api/useTask";
 import { Button } from "../../ui/Button";
 import { ActionError } from "../../ui/Notice";
 import { useDraft } from "../../ui/useDraft";
@@ -29,7 +29,7 @@ export function Serving({ connection, connector, hosts, viewer }: SetupProps) {
   const mayBeEngine = connector && !engine && !isInFile && connector.role !== "REACHABILITY";
   const mayAdd = !isInFile && engine && (isTrino || formats.length > catalogs.length);
   const guests = engine?.bindings.map(({ registration }) => registration.name) ?? [];
-  const makeEngine = () => step(CREATE_ENGINE, { input: { name, connection: name } });
+  const makeEngine = () => answer(CREATE_ENGINE, { input: { name, connection: name } });
 
   function guidance() {
     if (isServed) return isInFile || catalogs.some(isUsed) ? null : "No workspace uses it yet.";
