@@ -173,8 +173,8 @@ class ApplyService:
             await asyncio.sleep(0)
         if planner.kept_count:
             report.notes.append(
-                f"Lists that lack a tag, owner or term which stays: {planner.kept_count:,}. "
-                "A list only adds, unless lists are to replace."
+                "A list only adds, so the tags, owners and terms that it leaves out are kept. "
+                f"Lists that leave some out: {planner.kept_count:,}."
             )
         return good
 

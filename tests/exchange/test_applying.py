@@ -104,7 +104,7 @@ def test_a_list_adds_unless_it_is_to_replace_what_people_entered(gateway):
 
     report = apply(gateway.admin, f"name,tags\n{ORDERS},b; c")
     assert gateway.admin.tags(ORDERS) == ["a", "b", "c", "from-source"]
-    assert report["notes"][0].startswith("Lists that lack a tag, owner or term which stays: 1.")
+    assert report["notes"][0].endswith("are kept. Lists that leave some out: 1.")
 
     apply(gateway.admin, f"name,tags\n{ORDERS},c", replace=True)
     assert gateway.admin.tags(ORDERS) == ["c", "from-source"]
