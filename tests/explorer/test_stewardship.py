@@ -2,10 +2,14 @@
 
 import csv
 
+from deltalake import QueryBuilder, write_deltalake
 from playwright.sync_api import expect
 
 from tests.explorer.estate import MARKUP
+from tests.explorer.graphs import admin_of
 from tests.explorer.pages import button, check_accessibility, page_of, refusing, tab
+from tests.harness import lakehouse
+from tests.harness.command import running, write_config
 from tests.harness.discovery import defining
 
 SUPPLIERS, REFUNDS = "lake.raw.suppliers", "lake.raw.refunds"
@@ -191,6 +195,30 @@ def test_renames_are_decided_and_unused_data_says_what_was_not_checked(visit, ad
     button(page, "Move").click()
     expect(page.get_by_text("No renames are waiting")).to_be_visible()
     assert "came back" in admin.get(REFUNDS, "description")["description"]
+
+
+def test_a_rejected_rename_is_no_longer_suggested(visit, tmp_path):
+    def write(column):
+        rows = QueryBuilder().execute(f"SELECT 1 AS id, 'a' AS {column}").read_all()
+        folder = tmp_path / "lake/raw/people"
+        write_deltalake(folder, rows, mode="overwrite", schema_mode="overwrite")
+
+    write("mail")
+    write_config(tmp_path, engines={"lake": lakehouse.settings(tmp_path / "lake")})
+    with running(tmp_path, "serve") as server:
+        admin = admin_of(server, groups=["staff"])
+        admin.sync()
+        admin.mutate("addTags", "lake.raw.people.mail", tags=["contact"])
+        write("motto")
+        admin.sync()
+        page = visit(admin, "/stewardship?tab=renames")
+        row = page.get_by_role("row", name="lake.raw.people.mail")
+
+        button(row, "Reject").click()
+        button(page.get_by_role("dialog"), "Reject").click()
+
+        expect(row).to_contain_text("No suggestion")
+        assert admin.tags("lake.raw.people.motto") == []
 
 
 def test_a_leak_is_found_accepted_and_opened_again(visit, admin):
