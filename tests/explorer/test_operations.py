@@ -121,9 +121,9 @@ def test_an_incident_has_its_cause_its_evidence_and_what_it_affects(visit, admin
 
 
 def test_a_note_outlasts_a_reload_and_someone_elses_acknowledgement(visit, demo):
-    ada, bo = colleagues(demo, "incidents")
-    late_table(demo, "incidents", "db.s.first")
-    late_table(demo, "incidents", f"db.s.{MARKUP}")
+    ada, bo = colleagues(demo, "acknowledging")
+    late_table(demo, "acknowledging", "db.s.first")
+    late_table(demo, "acknowledging", f"db.s.{MARKUP}")
     second, first = (each["id"] for each in incidents(ada))
     page = visit(ada, f"/operations?tab=incidents&incident={first}")
     button(page, "Acknowledge").click()
