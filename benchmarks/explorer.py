@@ -46,7 +46,7 @@ def graph(urn: str) -> Ask:
 
 
 def search(text: str) -> Ask:
-    return operation("Search", text=text, filter={})
+    return operation("Search", text=text, filter={}, values=12)
 
 
 def describe(urn: str, description: str) -> Ask:
